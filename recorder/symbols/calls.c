@@ -1,0 +1,110 @@
+#include "recorder/symbols/calls.h"
+
+#include <string.h>
+
+#include "recorder/symbols/demangle.h"
+
+/* Drops `.` and `name/..` without asking the file system, which may not have the file. */
+static void tidy_path(char *path)
+{
+    char *root = path + (*path == '/'), *floor = root, *out = root;
+    for (const char *part = root; *part;) {
+        size_t length = strcspn(part, "/"), whole = length + (part[length] == '/');
+        bool up = length == 2 && part[0] == '.' && part[1] == '.';
+        if (up && out > floor) {
+            for (out--; out > floor && out[-1] != '/';)
+                out--;
+        } else if (length > 1 || (length == 1 && *part != '.')) {
+            out = (char *)memmove(out, part, whole) + whole;
+            floor = up ? out : floor;
+        }
+        part += whole;
+    }
+    *out = '\0';
+}
+
+static const char *source_path(Dwarf_Die *unit, const char *file, struct arena *arena)
+{
+    if (!file)
+        return "";
+    const char *folder = *file == '/' ? NULL : die_text(unit, DW_AT_comp_dir);
+    /* libdw has already put the folder in front of the files that lie directly in it. */
+    bool joined = !folder || (strncmp(file, folder, strlen(folder)) == 0 && file[strlen(folder)] == '/');
+    char *path = joined ? arena_text(arena, file) : arena_format(arena, "%s/%s", folder, file);
+    tidy_path(path);
+    return path;
+}
+
+static void locate_address(struct call *call, Dwarf_Die *unit, uint64_t address, struct arena *arena)
+{
+    Dwarf_Line *row = dwarf_getsrc_die(unit, address);
+    int line, column;
+    if (dwarf_lineno(row, &line) != 0 || dwarf_linecol(row, &column) != 0)
+        return;
+    call->file = source_path(unit, dwarf_linesrc(row, NULL, NULL), arena);
+    call->line = line;
+    call->column = column;
+}
+
+static void locate_inlined_call(struct call *call, Dwarf_Die *unit, Dwarf_Die *inlined, struct arena *arena)
+{
+    Dwarf_Files *files;
+    if (!dwarf_hasattr(inlined, DW_AT_call_file) || dwarf_getsrcfiles(unit, &files, NULL) != 0)
+        return;
+    call->file = source_path(unit, dwarf_filesrc(files, die_number(inlined, DW_AT_call_file), NULL, NULL), arena);
+    call->line = die_number(inlined, DW_AT_call_line);
+    call->column = die_number(inlined, DW_AT_call_column);
+}
+
+/* Valgrind knows an inlined call by its bare name. */
+static void name_from_dwarf(struct call *call, Dwarf_Die *function, struct arena *arena)
+{
+    const char *name = die_text(function, DW_AT_name), *linkage = die_linkage_name(function);
+    call->function_line = die_number(function, DW_AT_decl_line);
+    if (name)
+        call->function = call->linkage = name;
+    if (linkage && (is_mangled(linkage) || !name))
+        call->function = demangle(linkage, arena);
+    if (linkage)
+        *(name ? &call->aliases : &call->linkage) = linkage;
+}
+
+/* Fortran's `solve_` and `MAIN__` are `solve` and the program's own name. */
+static bool is_fortran_spelling(const char *linkage, const char *name)
+{
+    size_t length = strlen(name);
+    return length && (strcmp(linkage, "MAIN__") == 0 ||
+                      (strncmp(linkage, name, length) == 0 && strcmp(linkage + length, "_") == 0));
+}
+
+static void name_from_symtab(struct call *call, struct binary *binary, uint64_t address, struct arena *arena)
+{
+    struct elf_symbol symbol;
+    if (!symtab_find(binary_symtab(binary), SYMBOL_FUNCTION, address, &symbol))
+        return;
+    const char *name = demangle(symbol.name, arena);
+    if (!is_fortran_spelling(name, call->function))
+        call->function = name;
+    call->linkage = symbol.name;
+    call->aliases = symtab_aliases(binary_symtab(binary), &symbol, arena);
+}
+
+void calls_at(struct binary *binary, uint64_t address, call_list *calls, struct arena *arena)
+{
+    struct code_place *place = scopes_at(binary_scopes(binary), address);
+    size_t known = place ? place->calls.count : 0;
+    calls->count = 0;
+    for (size_t i = 0; i == 0 || i < known; i++) {
+        struct call call = {.function = "", .linkage = "", .aliases = "", .file = ""};
+        if (i > 0)
+            locate_inlined_call(&call, &place->unit, &place->calls.at[i - 1], arena);
+        else if (place)
+            locate_address(&call, &place->unit, address, arena);
+        if (i < known)
+            name_from_dwarf(&call, &place->calls.at[i], arena);
+        array_push(calls, call);
+    }
+    name_from_symtab(array_last(calls), binary, address, arena);
+    if (calls->count == 1 && !*calls->at->function && !*calls->at->file)
+        calls->count = 0;
+}

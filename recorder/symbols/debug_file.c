@@ -1,0 +1,84 @@
+#include "recorder/symbols/debug_file.h"
+
+#include <elfutils/libdwelf.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "format/base/memory.h"
+
+#define SYSTEM_FOLDER "/usr/lib/debug"
+
+/* Takes over `path`. */
+static struct image *open_matching(char *path, const char *build_id)
+{
+    struct image *image = image_open(path);
+    free(path);
+    if (image && strcmp(image->build_id, build_id) == 0)
+        return image;
+    image_close(image);
+    return NULL;
+}
+
+static struct image *find_by_build_id(const char *id)
+{
+    return *id ? open_matching(memory_format(SYSTEM_FOLDER "/.build-id/%.2s/%s.debug", id, id + 2), id) : NULL;
+}
+
+static int folder_length(const char *path)
+{
+    const char *slash = strrchr(path, '/');
+    return slash ? slash + 1 - path : 0;
+}
+
+static uint32_t link_checksum(const struct image *image)
+{
+    uint32_t table[256], sum = UINT32_MAX;
+    for (uint32_t byte = 0; byte < 256; byte++) {
+        table[byte] = byte;
+        for (int bit = 0; bit < 8; bit++)
+            table[byte] = table[byte] >> 1 ^ (table[byte] & 1 ? 0xedb88320 : 0);
+    }
+    for (size_t i = 0; i < image->size; i++)
+        sum = table[(uint8_t)(sum ^ image->bytes[i])] ^ sum >> 8;
+    return ~sum;
+}
+
+static struct image *find_by_link(const struct image *module)
+{
+    static const char *const places[][2] = {{"", ""}, {"", ".debug/"}, {SYSTEM_FOLDER, ""}};
+    GElf_Word checksum;
+    const char *link = dwelf_elf_gnu_debuglink(module->elf, &checksum), *path = module->path;
+    for (size_t i = 0; link && i < sizeof places / sizeof *places; i++) {
+        struct image *found = open_matching(
+            memory_format("%s%.*s%s%s", places[i][0], folder_length(path), path, places[i][1], link), module->build_id);
+        if (found && found->identity != module->identity && (*module->build_id || link_checksum(found) == checksum))
+            return found;
+        image_close(found);
+    }
+    return NULL;
+}
+
+struct image *debug_file_find(const struct image *module)
+{
+    struct image *found = find_by_build_id(module->build_id);
+    return found ? found : find_by_link(module);
+}
+
+struct image *debug_file_find_shared(const struct image *holder, Dwarf *dwarf)
+{
+    const char *link;
+    const void *id;
+    ssize_t length = dwelf_dwarf_gnu_debugaltlink(dwarf, &link, &id);
+    if (length <= 0)
+        return NULL;
+    char build_id[BUILD_ID_TEXT];
+    image_spell_build_id(build_id, id, length);
+    struct image *found = find_by_build_id(build_id);
+    if (found)
+        return found;
+    char *resolved = realpath(holder->path, NULL);
+    const char *base = *link == '/' ? "" : resolved ? resolved : holder->path;
+    found = open_matching(memory_format("%.*s%s", folder_length(base), base, link), build_id);
+    free(resolved);
+    return found;
+}

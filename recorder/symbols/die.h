@@ -1,0 +1,43 @@
+/* Short ways to ask libdw about one debugging information entry. Attributes are also looked for in the entry's
+ * abstract origin and specification. */
+#pragma once
+
+#include <dwarf.h>
+#include <elfutils/libdw.h>
+#include <stdbool.h>
+
+/* NOLINTBEGIN(bugprone-macro-parentheses): `child` is a name being declared. */
+#define die_each(child, parent)                                                                           \
+    for (Dwarf_Die child, *child##_more = dwarf_child(parent, &child) == 0 ? &child : NULL; child##_more; \
+         child##_more = dwarf_siblingof(&child, &child) == 0 ? &child : NULL)
+/* NOLINTEND(bugprone-macro-parentheses) */
+
+/* Deeper nesting of entries or types than this is taken for damage. */
+enum { DIE_MAX_DEPTH = 200 };
+
+static inline const char *die_text(Dwarf_Die *die, unsigned name)
+{
+    Dwarf_Attribute attribute;
+    return dwarf_formstring(dwarf_attr_integrate(die, name, &attribute));
+}
+
+/* 0 if absent. */
+static inline uint64_t die_number(Dwarf_Die *die, unsigned name)
+{
+    Dwarf_Attribute attribute;
+    Dwarf_Word number;
+    return dwarf_formudata(dwarf_attr_integrate(die, name, &attribute), &number) == 0 ? number : 0;
+}
+
+/* `target` may be `die`. */
+static inline bool die_follow(Dwarf_Die *die, unsigned name, Dwarf_Die *target)
+{
+    Dwarf_Attribute attribute;
+    return dwarf_formref_die(dwarf_attr_integrate(die, name, &attribute), target);
+}
+
+static inline const char *die_linkage_name(Dwarf_Die *die)
+{
+    const char *name = die_text(die, DW_AT_linkage_name);
+    return name ? name : die_text(die, DW_AT_MIPS_linkage_name);
+}

@@ -1,0 +1,23 @@
+/* Address ranges that may nest, searched in logarithmic time. A zeroed table is empty. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "format/base/array.h"
+
+struct span {
+    uint64_t low, high;
+    uint32_t value;
+    uint32_t outer; /* one more than the index of the nearest earlier span that ends later, or 0 */
+};
+
+struct spans {
+    ARRAY(struct span) list; /* after a search, by `low` and then `value` */
+    bool sorted;
+};
+
+void spans_add(struct spans *spans, uint64_t low, uint64_t high, uint32_t value);
+/* Of the spans that cover the address, the one that begins last; among those, the one of the highest value. */
+const struct span *spans_find(struct spans *spans, uint64_t address);
+void spans_free(struct spans *spans);
