@@ -34,6 +34,7 @@ const char *check_name(enum check_kind kind)
         [CHECK_BUFFER_FREED_IN_FLIGHT] = "buffer-freed-in-flight",
         [CHECK_BUFFER_USE_AFTER_FREE] = "buffer-use-after-free",
         [CHECK_SEND_BUFFER_UNINITIALIZED] = "send-buffer-uninitialized",
+        [CHECK_OTHER] = "other",
     };
     return names[kind];
 }

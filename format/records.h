@@ -62,6 +62,7 @@ enum check_kind {
     CHECK_BUFFER_FREED_IN_FLIGHT,
     CHECK_BUFFER_USE_AFTER_FREE,
     CHECK_SEND_BUFFER_UNINITIALIZED,
+    CHECK_OTHER, /* what a reader makes of a kind that is newer than itself */
     CHECK_COUNT
 };
 

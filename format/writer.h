@@ -60,7 +60,7 @@ object_id stream_acquire(struct stream *stream, enum object_class class, site_id
 void stream_release(struct stream *stream, enum object_class class, object_id object, stack_id stack);
 uint64_t stream_position(const struct stream *stream);
 uint64_t stream_now(const struct stream *stream);
-/* Writes out the events so far, with their totals and samples. */
+/* Writes out the events so far, with their totals and samples. Readers see them after the next writer_flush. */
 void stream_flush(struct stream *stream);
 /* Flushes and frees the stream. */
 void stream_close(struct stream *stream);

@@ -1,0 +1,94 @@
+/* What the parts of the reader share: the index of a trace, and access to its data chunks. */
+#pragma once
+
+#include "format/base/arena.h"
+#include "format/block.h"
+#include "format/chunk.h"
+#include "format/reader.h"
+
+struct data_chunk {
+    uint64_t offset; /* of the payload */
+    uint32_t size, checksum;
+    bool listed; /* only one row may refer to a chunk, or a small file could stand for endless events */
+    bool damaged;
+};
+
+/* One chunk of events. */
+struct span {
+    uint64_t position; /* before its first event */
+    object_id before;  /* the births by then */
+    uint64_t time;     /* of its last event */
+    uint32_t births, deaths;
+    chunk_id chunk;
+};
+
+struct pieces {
+    const chunk_id *at;
+    size_t count;
+};
+
+struct checkpoint {
+    size_t spans; /* how many precede it */
+    struct pieces pieces;
+};
+
+struct process_index {
+    ARRAY(struct span) spans;
+    ARRAY(struct checkpoint) checkpoints;
+    bool provisional_sample; /* the last one */
+};
+
+struct trace_file {
+    uint32_t salt;
+    uint64_t offset; /* of the first chunk that has not been loaded */
+    bool ended;      /* the chunk before it is an end chunk */
+    bool stuck;      /* nothing after `offset` can be trusted */
+    struct arena arena;
+    ARRAY(struct data_chunk) chunks;       /* by chunk_id */
+    ARRAY(struct process_index) processes; /* by process_id */
+    ARRAY(struct pieces) scans;            /* beside trace->scans */
+    struct map checks;                     /* number to index + 1 */
+};
+
+struct id_limits file_id_limits(const struct trace *trace);
+/* Loads the rows of a catalog, up to the first that is malformed. */
+bool catalog_load(struct trace *trace, struct unpacker *unpacker, const byte_list *payload);
+
+/* The descriptor and the buffers of one call of reader.h. */
+struct reading {
+    struct trace *trace;
+    int fd;
+    struct id_limits limits;
+    byte_list payload;
+    struct unpacker unpacker;
+    struct block block;
+    const struct progress *progress;
+    uint64_t done, total;
+};
+
+struct reading reading_begin(struct trace *trace, const struct progress *progress);
+void reading_end(struct reading *reading);
+/* Reads a data chunk into `payload` and verifies it. */
+bool reading_fetch(struct reading *reading, chunk_id chunk);
+/* Reads parts of a span into `block`. */
+bool reading_span(struct reading *reading, process_id process, const struct span *span, enum block_parts parts);
+/* Reads a piece of a checkpoint into `block`. */
+bool reading_piece(struct reading *reading, process_id process, chunk_id chunk);
+/* Counts work towards `total`; returns false when the caller cancels. */
+bool reading_advance(struct reading *reading, uint64_t amount);
+/* Marks the trace as damaged, and returns false. */
+bool reading_fail(struct reading *reading);
+
+static inline uint64_t span_end(const struct span *span)
+{
+    return span->position + span->births + span->deaths;
+}
+
+/* The span that holds the event after `position`, or the number of spans if there is no such event. */
+size_t span_at(const struct process_index *index, uint64_t position);
+/* The same for the birth of an object. */
+size_t span_of_birth(const struct process_index *index, object_id object);
+/* How many of the first `events` events of a block are deaths. */
+size_t deaths_among(const struct block *block, size_t events);
+/* Does the work of trace_live_at, for a position that exists. */
+bool read_live(struct reading *reading, process_id process, uint64_t position, object_list *live);

@@ -1,0 +1,187 @@
+/* Finds moments, and the objects that are live at them. */
+#include "format/read/file.h"
+
+/* The lowest `index` below `count` that meets `condition`, which all higher ones meet too; otherwise `count`. */
+/* NOLINTBEGIN(bugprone-macro-parentheses): `index` is a name being declared. */
+#define first_where(index, count, condition)       \
+    ({                                             \
+        size_t low = 0, high = (count);            \
+        while (low < high) {                       \
+            size_t index = low + (high - low) / 2; \
+            if (condition)                         \
+                high = index;                      \
+            else                                   \
+                low = index + 1;                   \
+        }                                          \
+        low;                                       \
+    })
+/* NOLINTEND(bugprone-macro-parentheses) */
+
+size_t span_at(const struct process_index *index, uint64_t position)
+{
+    return first_where(span, index->spans.count, span_end(&index->spans.at[span]) > position);
+}
+
+size_t span_of_birth(const struct process_index *index, object_id object)
+{
+    return first_where(span, index->spans.count, index->spans.at[span].before + index->spans.at[span].births >= object);
+}
+
+size_t deaths_among(const struct block *block, size_t events)
+{
+    return first_where(death, block->dead.count, block->dead_after.at[death] + death >= events);
+}
+
+static uint64_t clamp_position(const struct trace *trace, process_id process, uint64_t position)
+{
+    uint64_t events = trace->processes.at[process].totals.events;
+    return position < events ? position : events;
+}
+
+/* Reads parts of the span with the event that leads to `position`, which exists and is not 0. */
+static const struct span *read_span_before(struct reading *reading, process_id process, uint64_t position,
+                                           enum block_parts parts)
+{
+    const struct process_index *index = &reading->trace->file->processes.at[process];
+    const struct span *span = &index->spans.at[span_at(index, position - 1)];
+    if (!reading_span(reading, process, span, parts))
+        block_clear(&reading->block);
+    return span;
+}
+
+uint64_t trace_position_at(struct trace *trace, process_id process, uint64_t time)
+{
+    const struct process_index *index = &trace->file->processes.at[process];
+    size_t found = first_where(span, index->spans.count, index->spans.at[span].time > time);
+    if (found == index->spans.count)
+        return trace->processes.at[process].totals.events;
+    uint64_t position = index->spans.at[found].position;
+    struct reading reading = reading_begin(trace, NULL);
+    read_span_before(&reading, process, position + 1, BLOCK_RUNS);
+    array_each(run, &reading.block.runs)
+        position += run->time <= time ? run->births + run->deaths : 0;
+    reading_end(&reading);
+    return position;
+}
+
+uint64_t trace_time_at(struct trace *trace, process_id process, uint64_t position)
+{
+    position = clamp_position(trace, process, position);
+    if (!position)
+        return trace->processes.at[process].process.began;
+    struct reading reading = reading_begin(trace, NULL);
+    const struct span *span = read_span_before(&reading, process, position, BLOCK_RUNS);
+    uint64_t time = span->time, reached = span->position;
+    array_each(run, &reading.block.runs) {
+        time = reached < position ? run->time : time;
+        reached += run->births + run->deaths;
+    }
+    reading_end(&reading);
+    return time;
+}
+
+object_id trace_births_at(struct trace *trace, process_id process, uint64_t position)
+{
+    position = clamp_position(trace, process, position);
+    if (!position)
+        return 0;
+    struct reading reading = reading_begin(trace, NULL);
+    const struct span *span = read_span_before(&reading, process, position, BLOCK_DEATHS);
+    size_t events = position - span->position, births = events - deaths_among(&reading.block, events);
+    reading_end(&reading);
+    return span->before + (births < span->births ? births : span->births);
+}
+
+/* A seek reads the spans after the last checkpoint twice: first their deaths, then the births that outlast those. */
+struct seek {
+    struct reading *reading;
+    process_id process;
+    uint64_t position;
+    struct pieces checkpoint;
+    const struct span *first, *end;
+    object_id births; /* by `position` */
+    struct graves graves;
+    object_list *live;
+};
+
+static bool read_deaths(struct seek *seek)
+{
+    const struct block *block = &seek->reading->block;
+    for (const struct span *span = seek->first; span < seek->end; span++) {
+        if (!reading_span(seek->reading, seek->process, span, BLOCK_DEATHS) || !reading_advance(seek->reading, 1))
+            return false;
+        size_t events = (span_end(span) < seek->position ? span_end(span) : seek->position) - span->position;
+        size_t deaths = deaths_among(block, events);
+        seek->births = span->before + events - deaths;
+        graves_add(&seek->graves, block->dead.at, deaths, seek->births);
+    }
+    return true;
+}
+
+/* Adds the survivors among the first `births` of the block that was just read. Their ids may reach `highest`. */
+static bool keep_survivors(struct seek *seek, size_t births, object_id highest)
+{
+    object_list *live = seek->live;
+    size_t first = live->count;
+    array_reserve(live, first + births);
+    if (births)
+        live->count += block_survivors(&seek->reading->block, births, &seek->graves, live->at + first);
+    if (live->count > first &&
+        (array_last(live)->id > highest || (first && live->at[first].id <= live->at[first - 1].id)))
+        return reading_fail(seek->reading);
+    return true;
+}
+
+static bool read_births(struct seek *seek, object_id checkpoint_births)
+{
+    struct reading *reading = seek->reading;
+    for (size_t piece = 0; piece < seek->checkpoint.count; piece++)
+        if (!reading_piece(reading, seek->process, seek->checkpoint.at[piece]) ||
+            !keep_survivors(seek, reading->block.sites.count, checkpoint_births) || !reading_advance(reading, 1))
+            return false;
+    for (const struct span *span = seek->first; span < seek->end; span++) {
+        size_t births = span + 1 < seek->end ? span->births : seek->births - span->before;
+        if (!graves_hold_all(&seek->graves, span->before + 1, births) &&
+            !(reading_span(reading, seek->process, span, BLOCK_BIRTHS) && keep_survivors(seek, births, seek->births)))
+            return false;
+        if (!reading_advance(reading, 1))
+            return false;
+    }
+    /* Any other count means that something died twice, or that the checkpoint is wrong. */
+    return seek->live->count == seek->births - (seek->position - seek->births) || reading_fail(reading);
+}
+
+bool read_live(struct reading *reading, process_id process, uint64_t position, object_list *live)
+{
+    live->count = 0;
+    if (!position)
+        return true;
+    const struct process_index *index = &reading->trace->file->processes.at[process];
+    const struct span *spans = index->spans.at;
+    const struct checkpoint *checkpoints = index->checkpoints.at;
+    size_t passed = first_where(at, index->checkpoints.count, span_end(&spans[checkpoints[at].spans - 1]) > position);
+    struct seek seek = {.reading = reading, .process = process, .position = position, .first = spans, .live = live};
+    seek.end = spans + span_at(index, position - 1) + 1;
+    if (passed) {
+        seek.checkpoint = checkpoints[passed - 1].pieces;
+        seek.first += checkpoints[passed - 1].spans;
+        seek.births = seek.first[-1].before + seek.first[-1].births;
+    }
+    object_id checkpoint_births = seek.births;
+    graves_restart(&seek.graves, checkpoint_births);
+    reading->total += seek.checkpoint.count + 2 * (seek.end - seek.first);
+    bool done = read_deaths(&seek) && read_births(&seek, checkpoint_births);
+    graves_free(&seek.graves);
+    if (!done)
+        live->count = 0;
+    return done;
+}
+
+bool trace_live_at(struct trace *trace, process_id process, uint64_t position, object_list *live,
+                   const struct progress *progress)
+{
+    struct reading reading = reading_begin(trace, progress);
+    bool done = read_live(&reading, process, clamp_position(trace, process, position), live);
+    reading_end(&reading);
+    return done;
+}
