@@ -50,6 +50,9 @@ type_id run_named_type_of(struct run *run, uint32_t process, site_id site);
 /* The first call above the allocator and its wrappers: the one to blame. 0 for an empty stack. */
 call_id run_maker_of(struct run *run, uint32_t process, site_id site);
 
+/* Whether a stack's innermost frame is start-up code below main or a thread's function. */
+bool stack_is_startup(const struct trace *trace, stack_id stack);
+
 /* The function's name, or else "libfoo.so+0x1234" or "???". */
 const char *call_title(const struct call *call, struct arena *arena);
 /* "session.c:41", or else the module's name or "". */

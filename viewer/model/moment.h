@@ -7,7 +7,7 @@ enum moment_kind {
     MOMENT_END,   /* every process as it ended, with the verdicts of its final scan */
     MOMENT_TIME,  /* the processes that were running at `time` */
     MOMENT_EVENT, /* `process` exactly at `position`, and the others at `time` */
-    MOMENT_MARK,  /* each process at its first mark named `mark`, and those without one at `time` */
+    MOMENT_MARK,  /* each process at its first mark named `mark` from `time` on, or else at `time` */
     MOMENT_SCAN,  /* scan number `scan` of each trace with its verdicts, and the other processes at `time` */
 };
 

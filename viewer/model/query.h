@@ -89,6 +89,8 @@ struct retention {
     uint32_t count;
 };
 
+enum { GROUP_LABELS = 8 };
+
 struct group {
     enum object_class class;
     enum object_state state; /* the worst one, where states are merged */
@@ -103,6 +105,8 @@ struct group {
     struct object_key first; /* the first made, in the first process that has any */
     site_id site;            /* of that object */
     const char *label;       /* of that object, or NULL */
+    const char **labels;     /* the first GROUP_LABELS different ones */
+    uint32_t label_count;
     rank_shares ranks;
     struct retention retained_by; /* of one reachable, possible or indirect block, if the query asks for paths */
 };
@@ -111,6 +115,7 @@ struct group {
 struct finding {
     struct check check; /* the earliest; its ids and time belong to the trace of `process` */
     uint32_t process;
+    uint64_t time; /* of that check, in the run's time */
     uint64_t count;
     chain_id chain;
     rank_shares ranks;

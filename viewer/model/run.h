@@ -8,6 +8,9 @@
 
 #define NO_PROCESS UINT32_MAX
 
+/* For comparison functions, which chain these with `?:`. */
+#define ORDER(a, b) (((a) > (b)) - ((a) < (b)))
+
 struct run_trace {
     struct trace *trace;
     uint64_t offset; /* the run's time at the trace's time 0 */
@@ -45,13 +48,16 @@ struct run_scan {
 struct run {
     ARRAY(struct run_trace) traces;
     ARRAY(struct run_process) processes;
-    ARRAY(struct run_mark) marks; /* in time order */
-    ARRAY(struct run_scan) scans; /* in time order */
+    ARRAY(struct run_mark) marks;   /* in time order */
+    ARRAY(struct run_scan) scans;   /* in time order */
+    ARRAY(const char *) unreadable; /* why files of a folder were left out */
     uint64_t duration;
+    bool whole_job;                    /* opened from a folder or several traces, so that every rank is expected */
     struct suppressions *suppressions; /* none until run_suppress */
     /* Private to the model. */
     struct arena arena;
     struct call_tables *calls;
+    struct matcher *matcher;
     struct population_cache *populations;
 };
 
@@ -89,5 +95,5 @@ uint32_t run_relative(const struct run *run, uint32_t process, process_id id);
 
 /* The command line, quoted for a shell. */
 char *run_command(const struct run *run, uint32_t process, struct arena *arena);
-/* "exit 0", "signal SIGSEGV", "exec", "running" or "unknown end". */
+/* "exit 0", "signal 6 (Aborted)", "exec", "running" or "unknown end". */
 char *run_ending(const struct run *run, uint32_t process, struct arena *arena);

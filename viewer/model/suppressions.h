@@ -1,6 +1,8 @@
 /* Suppression files in Valgrind's and LeakSanitizer's syntax. Hand a set to run_suppress to apply it. */
 #pragma once
 
+#include <stdint.h>
+
 #include "format/base/arena.h"
 #include "format/base/array.h"
 #include "format/base/error.h"

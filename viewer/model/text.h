@@ -15,6 +15,7 @@ const char *text_ascii(const char *text, struct arena *arena);
 const char *text_json(const char *text, struct arena *arena);
 /* One word for a shell, quoted only if need be, and safe to show. */
 const char *text_shell(const char *text, struct arena *arena);
+char *text_join(const char *const *texts, size_t count, const char *separator, struct arena *arena);
 /* The part after the last slash. */
 const char *text_basename(const char *path);
 

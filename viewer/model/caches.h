@@ -1,0 +1,11 @@
+/* How run.c tells the model's other files to drop what they remember. Private to the model. */
+#pragma once
+
+#include "viewer/model/run.h"
+
+/* A trace has grown, so its frames may have gained names and its sites types. */
+void calls_forget(struct run_trace *trace);
+void calls_free(struct run *run);
+void matches_forget(struct run_trace *trace);
+void matcher_free(struct run *run);
+void populations_free(struct run *run);

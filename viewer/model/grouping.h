@@ -1,0 +1,27 @@
+/* Sums objects and checks up into a result. Private to the model. */
+#pragma once
+
+#include "viewer/model/selection.h"
+
+/* Start from {result}, whose query must be set. */
+struct grouper {
+    struct result *result;
+    struct map groups;      /* by type, stack and state: the index, counted from 1 */
+    struct map stack_bytes; /* by group and stack, when grouping by type */
+    ARRAY(struct group_work) work;
+    ARRAY(uint32_t) unexplained; /* groups whose path is to come from the current population */
+    struct {
+        const struct scan_node *node;
+        uint32_t group;
+        chain_id chain;
+    } last;
+};
+
+/* These fit struct selection, with the grouper as the context. */
+void grouper_visit(void *context, struct population *population, uint32_t node, uint64_t bytes);
+void grouper_leave(void *context, struct population *population);
+/* Sorts the groups and frees the grouper. */
+void grouper_finish(struct grouper *grouper);
+
+/* Adds the query's checks to the result, and to the selection's sums. */
+void findings_collect(struct selection *selection, struct result *result);

@@ -1,0 +1,126 @@
+/* What suppressions hide in a population, and what hangs under its definite blocks and handles. */
+#include "format/base/memory.h"
+#include "viewer/model/matcher.h"
+#include "viewer/model/population.h"
+#include "viewer/model/suppressions.h"
+
+typedef ARRAY(uint32_t) node_list;
+
+/* The nodes that each node points at: those of node N are targets[starts[N]] to targets[starts[N + 1] - 1]. */
+struct pointers {
+    size_t *starts;
+    uint32_t *targets;
+};
+
+/* Hides what the entries match themselves, and lists it. Returns whether any node could lie under another. */
+static bool hide_matches(struct population *population, node_list *hidden)
+{
+    struct map known = {0};
+    uint64_t last_key = MAP_NO_KEY, entry = 0;
+    bool has_underlings = false;
+    for (uint32_t i = 0; i < population->graph.nodes.count; i++) {
+        const struct scan_node *node = &population->graph.nodes.at[i];
+        uint64_t key = (uint64_t)node->site << 8 | node->state;
+        if (key != last_key) {
+            uint64_t *slot = map_put(&known, last_key = key);
+            if (!*slot && node->state == STATE_IGNORED)
+                *slot = HIDDEN_BY_PROGRAM + 1ULL;
+            else if (!*slot)
+                *slot = 1 + (node->state == STATE_HELD
+                                 ? 0
+                                 : match_object(population->run, population->process, node->site, node->state));
+            entry = *slot - 1;
+            has_underlings |=
+                node->state == STATE_INDIRECT || node->state == STATE_POSSIBLE || node->state == STATE_HELD;
+        }
+        if (entry) {
+            population->hidden[i] = entry;
+            array_push(hidden, i);
+        }
+    }
+    map_free(&known);
+    return has_underlings;
+}
+
+static bool has_lost_holder_edge(const struct scan_node *node)
+{
+    return node->holder != NO_HOLDER && (node->state == STATE_INDIRECT || node->state == STATE_POSSIBLE);
+}
+
+static struct pointers index_pointers(const struct scan_graph *graph)
+{
+    /* Counted two places ahead, so that filling in moves each start to where it belongs. */
+    size_t *starts = memory_zeroed(graph->nodes.count + 2, sizeof *starts);
+    array_each(node, &graph->nodes)
+        if (has_lost_holder_edge(node))
+            starts[node->holder + 2]++;
+    array_each(edge, &graph->edges)
+        starts[edge->from + 2]++;
+    for (size_t i = 2; i < graph->nodes.count + 2; i++)
+        starts[i] += starts[i - 1];
+    uint32_t *targets = memory_zeroed(starts[graph->nodes.count + 1] + 1, sizeof *targets);
+    array_each(node, &graph->nodes)
+        if (has_lost_holder_edge(node))
+            targets[starts[node->holder + 1]++] = node - graph->nodes.at;
+    array_each(edge, &graph->edges)
+        targets[starts[edge->from + 1]++] = edge->to;
+    return (struct pointers){starts, targets};
+}
+
+/* LeakSanitizer hides a whole lost ring for any member. Valgrind goes by the ring's definite head alone. */
+static bool hides_heads(const struct run *run, uint32_t entry)
+{
+    if (entry == HIDDEN_BY_PROGRAM)
+        return true;
+    const struct suppression *suppression = &run->suppressions->entries.at[entry - 1];
+    return suppression->patterns[suppression->pattern_count - 1].kind == PATTERN_ANYWHERE;
+}
+
+static void hide_what_they_reach(struct population *population, node_list *pending)
+{
+    struct pointers pointers = index_pointers(&population->graph);
+    while (pending->count) {
+        uint32_t from = pending->at[--pending->count], entry = population->hidden[from];
+        for (size_t i = pointers.starts[from]; i < pointers.starts[from + 1]; i++) {
+            uint32_t to = pointers.targets[i];
+            bool head = population->graph.nodes.at[to].state == STATE_DEFINITE;
+            if (!population->hidden[to] && (!head || hides_heads(population->run, entry))) {
+                population->hidden[to] = entry;
+                array_push(pending, to);
+            }
+        }
+    }
+    free(pointers.starts);
+    free(pointers.targets);
+}
+
+static void weigh_burdens(struct population *population)
+{
+    for (uint32_t i = 0; i < population->graph.nodes.count; i++) {
+        const struct scan_node *node = &population->graph.nodes.at[i];
+        if (node->state != STATE_HELD && (node->state != STATE_INDIRECT || population->hidden[i]))
+            continue;
+        uint64_t *index = map_put(&population->burden_index, population_top(population, i));
+        if (!*index) {
+            array_push(&population->burdens, (struct burden){0});
+            *index = population->burdens.count;
+        }
+        struct burden *burden = &population->burdens.at[*index - 1];
+        if (node->state == STATE_HELD)
+            burden->held_bytes += node->size;
+        else
+            tally_add(&burden->dragged, (struct tally){1, node->size});
+    }
+}
+
+void population_judge(struct population *population)
+{
+    node_list hidden = {0};
+    population->hidden = memory_zeroed(population->graph.nodes.count + 1, sizeof *population->hidden);
+    if (hide_matches(population, &hidden)) {
+        if (hidden.count)
+            hide_what_they_reach(population, &hidden);
+        weigh_burdens(population);
+    }
+    array_free(&hidden);
+}

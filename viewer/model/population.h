@@ -1,0 +1,63 @@
+/* The objects of one process at one moment, with what suppressions and holders make of them. Private to the model. */
+#pragma once
+
+#include "format/base/map.h"
+#include "viewer/model/query.h"
+
+/* In `hidden`: the program asked to ignore it. */
+#define HIDDEN_BY_PROGRAM UINT32_MAX
+
+/* What hangs under a definite block or a handle. */
+struct burden {
+    struct tally dragged; /* indirect blocks that are not hidden */
+    uint64_t held_bytes;
+};
+
+struct population {
+    struct run *run;
+    uint32_t process;
+    struct standing standing;
+    bool hindsight;
+    struct scan_graph graph; /* without a scan, the live objects by ascending id, and no holders */
+    uint32_t *hidden;        /* by node: the number of the entry that hides it, or 0 */
+    struct map burden_index; /* by node, counted from 1 */
+    ARRAY(struct burden) burdens;
+    object_list births; /* see population_load_births */
+    bool has_births;
+    uint32_t *tops; /* see population_top */
+};
+
+/* Passes progress on to the user's callback, and remembers a cancel, which the reader does not tell from damage. */
+struct watch {
+    struct progress progress;
+    const struct progress *user;
+    uint64_t done, total; /* in processes */
+    bool cancelled;
+};
+
+void watch_start(struct watch *watch, const struct progress *user);
+/* Returns false once cancelled. */
+bool watch_report(struct watch *watch, uint64_t done, uint64_t total);
+
+/* NULL when cancelled. The population lasts until the next call. */
+struct population *population_get(struct run *run, uint32_t process, struct standing standing, bool hindsight,
+                                  struct watch *watch);
+/* Scans do not store when and by which thread an object was made. Returns false when cancelled. */
+bool population_load_births(struct population *population, struct watch *watch);
+/* After population_load_births; NULL for an inherited block. */
+const struct object *population_birth(const struct population *population, uint32_t node);
+/* The node at which following holders ends. */
+uint32_t population_top(struct population *population, uint32_t node);
+struct object_key population_key(const struct population *population, uint32_t node);
+
+static inline struct burden population_burden(const struct population *population, uint32_t node)
+{
+    enum object_state state = population->graph.nodes.at[node].state;
+    uint64_t index = state == STATE_INDIRECT ? 0 : map_get(&population->burden_index, node);
+    return index ? population->burdens.at[index - 1] : (struct burden){0};
+}
+
+/* Fills in `hidden` and the burdens of a population whose graph was just read. */
+void population_judge(struct population *population);
+/* The path to a node; empty if nothing holds it. */
+struct retention population_retention(struct population *population, uint32_t node, struct arena *arena);

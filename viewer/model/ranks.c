@@ -1,0 +1,130 @@
+#include "viewer/model/ranks.h"
+
+#include <string.h>
+
+#include "format/base/memory.h"
+#include "viewer/model/text.h"
+
+enum { MOST_RANKS = 1 << 20 };
+
+void ranks_add(rank_shares *shares, int32_t rank, struct tally tally)
+{
+    if (rank < 0)
+        return;
+    if (shares->count && array_last(shares)->rank == rank)
+        tally_add(&array_last(shares)->tally, tally);
+    else
+        array_push(shares, (struct rank_share){rank, tally});
+}
+
+static int compare_ranks(const void *left, const void *right)
+{
+    return ORDER(((const struct rank_share *)left)->rank, ((const struct rank_share *)right)->rank);
+}
+
+void ranks_settle(rank_shares *shares)
+{
+    size_t count = shares->count;
+    array_sort(shares, compare_ranks);
+    shares->count = 0;
+    for (size_t i = 0; i < count; i++)
+        ranks_add(shares, shares->at[i].rank, shares->at[i].tally);
+}
+
+const char *ranks_list(const rank_shares *shares, struct arena *arena)
+{
+    const char **ranges = arena_alloc(arena, shares->count * sizeof *ranges);
+    size_t count = 0;
+    for (size_t first = 0, last = 0; first < shares->count; first = ++last) {
+        while (last + 1 < shares->count && shares->at[last + 1].rank - 1 == shares->at[last].rank)
+            last++;
+        ranges[count++] = last == first ? arena_format(arena, "%d", shares->at[first].rank)
+                                        : arena_format(arena, "%d-%d", shares->at[first].rank, shares->at[last].rank);
+    }
+    return arena_format(arena, "rank%s %s", shares->count == 1 ? "" : "s", text_join(ranges, count, ",", arena));
+}
+
+/* Handles and checks have no bytes. */
+static bool weighs_bytes(const rank_shares *shares)
+{
+    array_each(share, shares)
+        if (share->tally.bytes)
+            return true;
+    return false;
+}
+
+static uint64_t weight(const struct rank_share *share, bool bytes)
+{
+    return bytes ? share->tally.bytes : share->tally.count;
+}
+
+static int compare_weights(const void *left, const void *right)
+{
+    return ORDER(*(const uint64_t *)left, *(const uint64_t *)right);
+}
+
+/* Far above means over twice the upper quartile, so that an even spread has no outlier. */
+void ranks_outliers(const rank_shares *shares, rank_shares *outliers)
+{
+    outliers->count = 0;
+    if (shares->count < 3)
+        return;
+    bool bytes = weighs_bytes(shares);
+    ARRAY(uint64_t) weights = {0};
+    array_each(share, shares)
+        array_push(&weights, weight(share, bytes));
+    array_sort(&weights, compare_weights);
+    array_each(share, shares)
+        if (weight(share, bytes) / 2.0 > weights.at[(weights.count - 1) * 3 / 4])
+            array_push(outliers, *share);
+    array_free(&weights);
+}
+
+const char *ranks_describe(const rank_shares *shares, struct arena *arena)
+{
+    if (shares->count < 2)
+        return shares->count ? ranks_list(shares, arena) : "";
+    bool bytes = weighs_bytes(shares);
+    uint64_t least = UINT64_MAX, most = 0;
+    array_each(share, shares) {
+        least = weight(share, bytes) < least ? weight(share, bytes) : least;
+        most = weight(share, bytes) > most ? weight(share, bytes) : most;
+    }
+    const char *list = ranks_list(shares, arena);
+    const char *top = bytes ? text_counted(most, "byte", arena) : arena_text(arena, text_count(most).text);
+    if (least == most)
+        return arena_format(arena, "%s: %s each", list, top);
+    rank_shares outliers = {0};
+    ranks_outliers(shares, &outliers);
+    const char *text = arena_format(arena, "%s: %s to %s per rank", list, text_count(least).text, top);
+    if (outliers.count)
+        text = arena_format(arena, "%s; outlier %s", text, ranks_list(&outliers, arena));
+    array_free(&outliers);
+    return text;
+}
+
+void ranks_missing(const struct run *run, rank_shares *missing)
+{
+    int32_t size = 0, some_rank = -1;
+    bool several = false;
+    missing->count = 0;
+    for (uint32_t i = 0; i < run->processes.count; i++) {
+        const struct process *process = &run_process_data(run, i)->process;
+        if (process->rank < 0 || process->rank >= MOST_RANKS || process->ranks > MOST_RANKS)
+            continue;
+        several |= some_rank >= 0 && some_rank != process->rank;
+        some_rank = process->rank;
+        size = process->ranks > size ? process->ranks : size;
+        size = process->rank >= size ? process->rank + 1 : size;
+    }
+    if (!size || !(several || run->whole_job))
+        return;
+    bool *present = memory_zeroed(size, sizeof *present);
+    array_each(process, &run->processes)
+        if (process->rank >= 0 && process->rank < size)
+            present[process->rank] = true;
+    for (int32_t rank = 0; rank < size; rank++)
+        if (!present[rank])
+            ranks_add(missing, rank, (struct tally){0});
+    free(present);
+}

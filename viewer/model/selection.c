@@ -1,0 +1,232 @@
+#include "viewer/model/selection.h"
+
+#include <string.h>
+
+enum { UNKNOWN, LACKS_TEXT, HAS_TEXT };
+
+static bool contains(const char *text, const char *wanted)
+{
+    return text && strcasestr(text, wanted);
+}
+
+static bool call_has_text(struct sieve *sieve, call_id id)
+{
+    if (id >= sieve->calls.count)
+        array_resize(&sieve->calls, id + 1);
+    if (!sieve->calls.at[id]) {
+        const struct call *call = run_call(sieve->run, id);
+        const char *text = sieve->filter->text;
+        bool found = contains(call->function, text) || contains(call->file, text) || contains(call->module, text);
+        sieve->calls.at[id] = found ? HAS_TEXT : LACKS_TEXT;
+    }
+    return sieve->calls.at[id] == HAS_TEXT;
+}
+
+bool sieve_has_text(struct sieve *sieve, chain_id chain)
+{
+    if (chain >= sieve->chains.count)
+        array_resize(&sieve->chains, chain + 1);
+    for (; run_chain_shown(sieve->run, chain) && !sieve->chains.at[chain]; chain = run_chain(sieve->run, chain).caller)
+        array_push(&sieve->pending, chain);
+    bool found = sieve->chains.at[chain] == HAS_TEXT;
+    while (sieve->pending.count) {
+        chain = sieve->pending.at[--sieve->pending.count];
+        found = found || call_has_text(sieve, run_chain(sieve->run, chain).call);
+        sieve->chains.at[chain] = found ? HAS_TEXT : LACKS_TEXT;
+    }
+    return found;
+}
+
+bool sieve_passes(struct sieve *sieve, uint32_t process, site_id id, uint64_t size, string_id label)
+{
+    struct run *run = sieve->run;
+    const struct filter *filter = sieve->filter;
+    const struct site *site = &run->processes.at[process].trace->sites.at[id];
+    if ((filter->classes && !(filter->classes >> site->class & 1)) || size < filter->min_size ||
+        (filter->max_size && size > filter->max_size))
+        return false;
+    if (filter->type && run_type_of(run, process, id, size) != filter->type)
+        return false;
+    if (filter->chain && run_chain_of(run, process, site->stack) != filter->chain)
+        return false;
+    return !filter->text || !*filter->text || sieve_has_text(sieve, run_chain_of(run, process, site->stack)) ||
+           contains(run_string(run, process, label), filter->text) ||
+           contains(run_type(run, run_type_of(run, process, id, size))->title, filter->text);
+}
+
+void sieve_free(struct sieve *sieve)
+{
+    array_free(&sieve->chains);
+    array_free(&sieve->calls);
+    array_free(&sieve->pending);
+}
+
+struct walk {
+    struct selection *selection;
+    struct watch watch;
+    struct sieve sieve;
+    /* An inherited block counts once, in the process where it fares worst. By maker and id: that process and state. */
+    struct map claims;
+    /* Of the process being walked. */
+    object_id born_after, born_until;
+    uint64_t now;
+};
+
+static uint64_t claim_key(struct object_key key)
+{
+    return map_hash_pair(key.maker, key.id);
+}
+
+static uint64_t claim_of(const struct population *population, enum object_state state)
+{
+    return (uint64_t)(state_rank(state) + 1) << 32 | population->process;
+}
+
+static bool is_fault(enum object_state state)
+{
+    return state_rank(state) < state_rank(STATE_REACHABLE);
+}
+
+static bool collect_claims(struct walk *walk)
+{
+    struct run *run = walk->selection->run;
+    const struct query *query = walk->selection->query;
+    bool scanned = query->at.kind == MOMENT_END || query->at.kind == MOMENT_SCAN;
+    for (uint32_t process = 0; scanned && process < run->processes.count; process++) {
+        if (run_process_data(run, process)->process.origin != ORIGIN_FORK ||
+            !scope_has(run, &query->filter.scope, process))
+            continue;
+        struct standing standing = moment_standing(run, &query->at, process);
+        if (standing.scan < 0)
+            continue;
+        const struct population *population = population_get(run, process, standing, false, &walk->watch);
+        if (!population)
+            return false;
+        array_each(node, &population->graph.nodes)
+            if (node->origin && is_fault(node->state)) {
+                uint64_t *claim =
+                    map_put(&walk->claims, claim_key(population_key(population, node - population->graph.nodes.at)));
+                if (!*claim || claim_of(population, node->state) < *claim)
+                    *claim = claim_of(population, node->state);
+            }
+    }
+    return true;
+}
+
+/* A maker is walked before its children, and takes the claim back unless they did worse. */
+static bool counts_here(struct walk *walk, const struct population *population, uint32_t index)
+{
+    const struct scan_node *node = &population->graph.nodes.at[index];
+    uint64_t *claim = walk->claims.count ? map_find(&walk->claims, claim_key(population_key(population, index))) : NULL;
+    if (!claim)
+        return !node->origin;
+    bool settled = node->state == STATE_HELD || node->state == STATE_IGNORED;
+    if (!node->origin && (settled || claim_of(population, node->state) >> 32 <= *claim >> 32))
+        *claim = claim_of(population, node->state);
+    return *claim == claim_of(population, node->state);
+}
+
+static bool asks_for_births(const struct filter *filter)
+{
+    return filter->thread || filter->min_age || filter->max_age;
+}
+
+static bool passes_birth_filters(const struct walk *walk, const struct population *population, uint32_t index)
+{
+    const struct filter *filter = &walk->selection->query->filter;
+    const struct scan_node *node = &population->graph.nodes.at[index];
+    if (filter->ranged && (node->origin || node->object <= walk->born_after || node->object > walk->born_until))
+        return false;
+    if (!asks_for_births(filter))
+        return true;
+    const struct object *birth = population_birth(population, index);
+    if (!birth)
+        return false;
+    uint64_t age = walk->now > birth->born ? walk->now - birth->born : 0;
+    return (!filter->thread || birth->thread == filter->thread) && age >= filter->min_age &&
+           (!filter->max_age || age <= filter->max_age);
+}
+
+static object_id births_at(struct run *run, const struct moment *moment, uint32_t index)
+{
+    const struct run_process *process = &run->processes.at[index];
+    return trace_births_at(process->trace, process->id, moment_standing(run, moment, index).position);
+}
+
+static void set_birth_limits(struct walk *walk, uint32_t process)
+{
+    struct run *run = walk->selection->run;
+    const struct query *query = walk->selection->query;
+    const struct moment *after = &query->filter.born_after;
+    walk->now =
+        run_trace_time(run, process, query->at.kind == MOMENT_END ? run->processes.at[process].ended : query->at.time);
+    if (!query->filter.ranged)
+        return;
+    walk->born_after = after->kind == MOMENT_TIME && !after->time ? 0 : births_at(run, after, process);
+    walk->born_until = births_at(run, &query->filter.born_until, process);
+}
+
+void selection_hide(struct selection *selection, uint32_t entry, struct tally tally)
+{
+    size_t index = entry == HIDDEN_BY_PROGRAM ? 0 : entry;
+    if (index >= selection->hidden.count)
+        array_resize(&selection->hidden, index + 1);
+    tally_add(&selection->hidden.at[index], tally);
+}
+
+static void walk_population(struct walk *walk, struct population *population, bool replaced)
+{
+    struct selection *selection = walk->selection;
+    const struct trace *trace = selection->run->processes.at[population->process].trace;
+    for (uint32_t i = 0; i < population->graph.nodes.count; i++) {
+        const struct scan_node *node = &population->graph.nodes.at[i];
+        if (!counts_here(walk, population, i) || node->state == STATE_HELD)
+            continue;
+        enum object_class class = trace->sites.at[node->site].class;
+        enum category category = category_of(class, node->state);
+        if (replaced && category == CATEGORY_LIVE)
+            category = CATEGORY_REPLACED;
+        struct tally tally = {1, node->size + (class == CLASS_HEAP ? 0 : population_burden(population, i).held_bytes)};
+        if (population->hidden[i]) {
+            selection_hide(selection, population->hidden[i], tally);
+            continue;
+        }
+        tally_add(&selection->totals[category], tally);
+        if (selection->query->show >> category & 1 && passes_birth_filters(walk, population, i) &&
+            sieve_passes(&walk->sieve, population->process, node->site, node->size, node->label))
+            selection->visit(selection->context, population, i, tally.bytes);
+    }
+}
+
+static bool walk_process(struct walk *walk, uint32_t process)
+{
+    struct selection *selection = walk->selection;
+    const struct query *query = selection->query;
+    struct standing standing = moment_standing(selection->run, &query->at, process);
+    if (!standing.present)
+        return true;
+    struct population *population = population_get(selection->run, process, standing, query->hindsight, &walk->watch);
+    bool births = selection->births || asks_for_births(&query->filter);
+    if (!population || (births && !population_load_births(population, &walk->watch)))
+        return false;
+    set_birth_limits(walk, process);
+    walk_population(walk, population,
+                    query->at.kind == MOMENT_END && run_process_data(selection->run, process)->process.end == END_EXEC);
+    if (selection->leave)
+        selection->leave(selection->context, population);
+    return true;
+}
+
+bool selection_walk(struct selection *selection, const struct progress *progress)
+{
+    struct run *run = selection->run;
+    struct walk walk = {selection, .sieve = {.run = run, .filter = &selection->query->filter}};
+    watch_start(&walk.watch, progress);
+    bool going = collect_claims(&walk);
+    for (uint32_t process = 0; going && process < run->processes.count; process++)
+        if (scope_has(run, &selection->query->filter.scope, process))
+            going = watch_report(&walk.watch, process, run->processes.count) && walk_process(&walk, process);
+    sieve_free(&walk.sieve);
+    map_free(&walk.claims);
+    return going;
+}

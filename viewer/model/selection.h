@@ -1,0 +1,49 @@
+/* Walks over the objects that a query selects, process by process. Private to the model. */
+#pragma once
+
+#include "viewer/model/population.h"
+
+/* The tests of a filter that depend only on what an object is and where it was made. */
+struct sieve {
+    struct run *run;
+    const struct filter *filter;
+    ARRAY(uint8_t) chains, calls; /* whether they contain the text, once known */
+    ARRAY(chain_id) pending;
+};
+
+bool sieve_passes(struct sieve *sieve, uint32_t process, site_id site, uint64_t size, string_id label);
+bool sieve_has_text(struct sieve *sieve, chain_id chain);
+void sieve_free(struct sieve *sieve);
+
+struct selection {
+    struct run *run;
+    const struct query *query;
+    /* `bytes` includes what a handle holds. */
+    void (*visit)(void *context, struct population *population, uint32_t node, uint64_t bytes);
+    /* Optional: called after the visits in a population. */
+    void (*leave)(void *context, struct population *population);
+    void *context;
+    bool births; /* load them for every population */
+
+    /* Sums that selection_walk fills in, whatever is shown. */
+    struct tally totals[CATEGORY_COUNT];
+    ARRAY(struct tally) hidden; /* by the entry's number; 0 is what the program asked to ignore */
+};
+
+/* Returns false when cancelled. The caller frees `hidden` either way. */
+bool selection_walk(struct selection *selection, const struct progress *progress);
+void selection_hide(struct selection *selection, uint32_t entry, struct tally tally);
+
+/* The type and the stack by which the query files a node; by type, the stack plays no part. */
+static inline type_id selection_type(const struct query *query, const struct population *population,
+                                     const struct scan_node *node)
+{
+    return query->by == BY_TYPE ? run_type_of(population->run, population->process, node->site, node->size)
+                                : run_named_type_of(population->run, population->process, node->site);
+}
+
+static inline chain_id selection_chain(const struct population *population, const struct scan_node *node)
+{
+    const struct trace *trace = population->run->processes.at[population->process].trace;
+    return run_chain_of(population->run, population->process, trace->sites.at[node->site].stack);
+}
