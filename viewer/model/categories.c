@@ -43,6 +43,16 @@ int state_rank(enum object_state state)
     return ranks[state];
 }
 
+int category_rank(enum category category)
+{
+    static const int ranks[CATEGORY_COUNT] = {
+        [CATEGORY_ERRORS] = 0,   [CATEGORY_DEFINITE] = 1,  [CATEGORY_HANDLES] = 2, [CATEGORY_INDIRECT] = 3,
+        [CATEGORY_POSSIBLE] = 4, [CATEGORY_FD] = 5,        [CATEGORY_MMAP] = 6,    [CATEGORY_THREAD] = 7,
+        [CATEGORY_WARNINGS] = 8, [CATEGORY_REACHABLE] = 9, [CATEGORY_LIVE] = 10,   [CATEGORY_REPLACED] = 11,
+        [CATEGORY_LOANS] = 12};
+    return ranks[category];
+}
+
 static unsigned categories_named(const char *word, size_t length)
 {
     if (length == 3 && strncmp(word, "all", length) == 0)

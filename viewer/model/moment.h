@@ -23,6 +23,11 @@ struct moment {
     bool peak;         /* only for moment_title */
 };
 
+static inline bool moment_has_verdicts(const struct moment *moment)
+{
+    return moment->kind == MOMENT_END || moment->kind == MOMENT_SCAN;
+}
+
 /* Which processes take part. A zeroed scope is all of them but the launcher's. */
 struct scope {
     bool one_process, one_rank, launchers;

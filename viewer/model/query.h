@@ -146,3 +146,4 @@ void result_free(struct result *result);
 
 /* Lower is worse. */
 int state_rank(enum object_state state);
+int category_rank(enum category category);

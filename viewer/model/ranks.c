@@ -1,6 +1,6 @@
 #include "viewer/model/ranks.h"
 
-#include <string.h>
+#include <sys/param.h>
 
 #include "format/base/memory.h"
 #include "viewer/model/text.h"
@@ -44,18 +44,22 @@ const char *ranks_list(const rank_shares *shares, struct arena *arena)
     return arena_format(arena, "rank%s %s", shares->count == 1 ? "" : "s", text_join(ranges, count, ",", arena));
 }
 
-/* Handles and checks have no bytes. */
-static bool weighs_bytes(const rank_shares *shares)
+struct rank_spread ranks_spread(const rank_shares *shares)
 {
-    array_each(share, shares)
-        if (share->tally.bytes)
-            return true;
-    return false;
+    struct rank_spread spread = {.least = {UINT64_MAX, UINT64_MAX}};
+    array_each(share, shares) {
+        spread.least =
+            (struct tally){MIN(spread.least.count, share->tally.count), MIN(spread.least.bytes, share->tally.bytes)};
+        spread.most =
+            (struct tally){MAX(spread.most.count, share->tally.count), MAX(spread.most.bytes, share->tally.bytes)};
+    }
+    return spread;
 }
 
-static uint64_t weight(const struct rank_share *share, bool bytes)
+/* Most handles and all checks have no bytes. */
+static uint64_t weight(struct tally tally, struct rank_spread spread)
 {
-    return bytes ? share->tally.bytes : share->tally.count;
+    return spread.most.bytes ? tally.bytes : tally.count;
 }
 
 static int compare_weights(const void *left, const void *right)
@@ -69,13 +73,13 @@ void ranks_outliers(const rank_shares *shares, rank_shares *outliers)
     outliers->count = 0;
     if (shares->count < 3)
         return;
-    bool bytes = weighs_bytes(shares);
+    struct rank_spread spread = ranks_spread(shares);
     ARRAY(uint64_t) weights = {0};
     array_each(share, shares)
-        array_push(&weights, weight(share, bytes));
+        array_push(&weights, weight(share->tally, spread));
     array_sort(&weights, compare_weights);
     array_each(share, shares)
-        if (weight(share, bytes) / 2.0 > weights.at[(weights.count - 1) * 3 / 4])
+        if (weight(share->tally, spread) / 2.0 > weights.at[(weights.count - 1) * 3 / 4])
             array_push(outliers, *share);
     array_free(&weights);
 }
@@ -84,14 +88,10 @@ const char *ranks_describe(const rank_shares *shares, struct arena *arena)
 {
     if (shares->count < 2)
         return shares->count ? ranks_list(shares, arena) : "";
-    bool bytes = weighs_bytes(shares);
-    uint64_t least = UINT64_MAX, most = 0;
-    array_each(share, shares) {
-        least = weight(share, bytes) < least ? weight(share, bytes) : least;
-        most = weight(share, bytes) > most ? weight(share, bytes) : most;
-    }
+    struct rank_spread spread = ranks_spread(shares);
+    uint64_t least = weight(spread.least, spread), most = weight(spread.most, spread);
     const char *list = ranks_list(shares, arena);
-    const char *top = bytes ? text_counted(most, "byte", arena) : arena_text(arena, text_count(most).text);
+    const char *top = spread.most.bytes ? text_counted(most, "byte", arena) : arena_text(arena, text_count(most).text);
     if (least == most)
         return arena_format(arena, "%s: %s each", list, top);
     rank_shares outliers = {0};

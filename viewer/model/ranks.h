@@ -7,6 +7,11 @@
 void ranks_add(rank_shares *shares, int32_t rank, struct tally tally);
 void ranks_settle(rank_shares *shares);
 
+struct rank_spread {
+    struct tally least, most; /* counts and bytes may be of different ranks */
+};
+
+struct rank_spread ranks_spread(const rank_shares *shares);
 /* "rank 3" or "ranks 0-3,7". */
 const char *ranks_list(const rank_shares *shares, struct arena *arena);
 /* The list, with the least and most per rank and the ranks that stand out; "" outside MPI jobs. */

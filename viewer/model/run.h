@@ -5,6 +5,7 @@
 
 #include "format/base/arena.h"
 #include "format/reader.h"
+#include "viewer/model/each.h"
 
 #define NO_PROCESS UINT32_MAX
 

@@ -91,7 +91,7 @@ static bool collect_claims(struct walk *walk)
 {
     struct run *run = walk->selection->run;
     const struct query *query = walk->selection->query;
-    bool scanned = query->at.kind == MOMENT_END || query->at.kind == MOMENT_SCAN;
+    bool scanned = moment_has_verdicts(&query->at);
     for (uint32_t process = 0; scanned && process < run->processes.count; process++) {
         if (run_process_data(run, process)->process.origin != ORIGIN_FORK ||
             !scope_has(run, &query->filter.scope, process))

@@ -78,7 +78,7 @@ static bool parse_own_kind(const struct parser *parser, const char *kind, struct
 {
     for (enum object_class class = 0; class < CLASS_LOAN; class ++)
         entry->classes |= strcmp(kind, class_name(class)) == 0 ? BIT(class) : 0;
-    for (enum check_kind check = 0; check < CHECK_COUNT; check++)
+    for (enum check_kind check = 0; check < CHECK_OTHER; check++)
         entry->checks |= strcmp(kind, check_name(check)) == 0 ? BIT(check) : 0;
     return entry->classes || entry->checks || refuse(parser, "no class of objects and no check is named", kind);
 }

@@ -1,7 +1,11 @@
 #include "viewer/model/verdict.h"
 
+#include <string.h>
+
 #include "format/base/map.h"
+#include "format/base/memory.h"
 #include "viewer/model/ranks.h"
+#include "viewer/model/selection.h"
 #include "viewer/model/text.h"
 
 /* Processes or traces about which the same is to be said. */
@@ -83,7 +87,7 @@ static void doubt_traces(const struct run *run, const struct query *query, sente
         array_push(doubts, *reason);
 }
 
-static const char *missing_verdict(const struct run *run, uint32_t index)
+const char *verdict_missing(const struct run *run, uint32_t index)
 {
     const struct process *process = &run_process_data(run, index)->process;
     if (process->end == END_EXEC || (run->processes.at[index].final_scan >= 0 && !process->no_verdict))
@@ -104,7 +108,7 @@ static void doubt_processes(const struct run *run, const struct scope *scope, se
         if (!scope_has(run, scope, index))
             continue;
         scanned |= run->processes.at[index].final_scan >= 0;
-        const char *reason = missing_verdict(run, index);
+        const char *reason = verdict_missing(run, index);
         struct party *party = reason ? join_party(&parties, reason, run->processes.at[index].rank) : NULL;
         const struct process *process = &run_process_data(run, index)->process;
         if (party && !party->first)
@@ -142,29 +146,97 @@ void verdict_notes(const struct run *run, const struct scope *scope, sentences *
     map_free(&seen);
 }
 
+void verdict_unused(const struct run *run, const struct result *result, suppression_list *unused)
+{
+    if (!run->suppressions)
+        return;
+    bool *used = memory_zeroed(run->suppressions->entries.count, sizeof *used);
+    array_each(hidden, &result->suppressed)
+        if (hidden->entry >= 0)
+            used[hidden->entry] = true;
+    array_each(entry, &run->suppressions->entries)
+        if ((entry->classes || entry->checks) && !entry->built_in && !used[entry - run->suppressions->entries.at])
+            array_push(unused, entry);
+    free(used);
+}
+
+struct losses {
+    struct map known;
+    struct tally added;
+};
+
+static void note_loss(void *context, struct population *population, uint32_t node, uint64_t bytes)
+{
+    struct losses *losses = context;
+    struct object_key key = population_key(population, node);
+    if (!(*map_put(&losses->known, map_hash_pair(key.maker, key.id)))++)
+        tally_add(&losses->added, (struct tally){1, bytes});
+}
+
+bool verdict_lost_since(struct run *run, const struct query *query, uint32_t *previous, struct tally *lost)
+{
+    const struct run_scan *scans[2] = {0};
+    array_each(scan, &run->scans)
+        if (query->at.kind == MOMENT_SCAN && scan->number == query->at.scan && !scans[1])
+            scans[1] = scan;
+    for (const struct run_scan *scan = run->scans.at; scans[1] && scan < scans[1]; scan++)
+        scans[0] = scan->process == scans[1]->process ? scan : scans[0];
+    if (!scans[0])
+        return false;
+    struct losses losses = {0};
+    for (int i = 0; i < 2; i++) {
+        struct query at_scan = {moment_of_scan(scans[i]), SHOW(DEFINITE) | SHOW(INDIRECT),
+                                .filter.scope = query->filter.scope};
+        at_scan.at.scanned_only = true;
+        struct selection selection = {run, &at_scan, note_loss, .context = &losses};
+        losses.added = (struct tally){0};
+        selection_walk(&selection, NULL);
+        array_free(&selection.hidden);
+    }
+    map_free(&losses.known);
+    *previous = scans[0]->number;
+    *lost = losses.added;
+    return true;
+}
+
+static const struct {
+    const char *noun, *state;
+} words[CATEGORY_COUNT] = {
+    [CATEGORY_DEFINITE] = {"block", "definitely lost"},
+    [CATEGORY_INDIRECT] = {"block", "indirectly lost"},
+    [CATEGORY_POSSIBLE] = {"block", "possibly lost"},
+    [CATEGORY_REACHABLE] = {"block", "still reachable"},
+    [CATEGORY_LIVE] = {"object", "live"},
+    [CATEGORY_HANDLES] = {"handle", "leaked"},
+    [CATEGORY_FD] = {"descriptor", "left open"},
+    [CATEGORY_MMAP] = {"mapping", "left mapped"},
+    [CATEGORY_THREAD] = {"thread", "never joined"},
+    [CATEGORY_ERRORS] = {"error", "found by checks"},
+    [CATEGORY_WARNINGS] = {"warning", "found by checks"},
+    [CATEGORY_REPLACED] = {"object", "live at exec"},
+    [CATEGORY_LOANS] = {"buffer", "in flight"},
+};
+
+const char *verdict_noun(enum category category)
+{
+    return words[category].noun;
+}
+
+const char *verdict_state(enum category category)
+{
+    return words[category].state;
+}
+
+const char *verdict_amount(struct tally tally, const char *noun, struct arena *arena)
+{
+    const char *counted = text_counted(tally.count, noun, arena);
+    bool sized = tally.bytes || strcmp(noun, "block") == 0;
+    return sized ? arena_format(arena, "%s in %s", text_counted(tally.bytes, "byte", arena), counted) : counted;
+}
+
 const char *verdict_phrase(enum category category, struct tally tally, struct arena *arena)
 {
-    static const struct {
-        const char *noun, *state;
-    } words[CATEGORY_COUNT] = {
-        [CATEGORY_DEFINITE] = {"block", "definitely lost"},
-        [CATEGORY_INDIRECT] = {"block", "indirectly lost"},
-        [CATEGORY_POSSIBLE] = {"block", "possibly lost"},
-        [CATEGORY_REACHABLE] = {"block", "still reachable"},
-        [CATEGORY_LIVE] = {"object", "live"},
-        [CATEGORY_HANDLES] = {"handle", "leaked"},
-        [CATEGORY_FD] = {"descriptor", "left open"},
-        [CATEGORY_MMAP] = {"mapping", "left mapped"},
-        [CATEGORY_THREAD] = {"thread", "never joined"},
-        [CATEGORY_ERRORS] = {"check error", ""},
-        [CATEGORY_WARNINGS] = {"check warning", ""},
-        [CATEGORY_REPLACED] = {"object", "live at exec"},
-        [CATEGORY_LOANS] = {"buffer", "in flight"},
-    };
-    const char *state = words[category].state, *counted = text_counted(tally.count, words[category].noun, arena);
-    if (tally.bytes || category <= CATEGORY_REACHABLE)
-        return arena_format(arena, "%s in %s %s", text_counted(tally.bytes, "byte", arena), counted, state);
-    return *state ? arena_format(arena, "%s %s", counted, state) : counted;
+    return arena_format(arena, "%s %s", verdict_amount(tally, words[category].noun, arena), words[category].state);
 }
 
 const char *verdict_failure(const struct run *run, const struct result *result, unsigned fail_on, struct arena *arena)

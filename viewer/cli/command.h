@@ -1,0 +1,91 @@
+/* The command line: one file for each command, one table of the options that they share, and the steps that several of
+ * them take. Commands return an exit status, and leave the message of a failure to `main`. */
+#pragma once
+
+#include <stdio.h>
+
+#include "recorder/collector/record.h"
+#include "viewer/model/suppressions.h"
+#include "viewer/report/report.h"
+
+enum { EXIT_TROUBLE = 2 };
+
+enum option_id {
+    OPTION_END, /* ends a command's list */
+    OPTION_OUTPUT,
+    OPTION_BUFFERS,
+    OPTION_SNAPSHOT_EVERY,
+    OPTION_FREE_STACKS,
+    OPTION_FOLLOW,
+    OPTION_TUI,
+    OPTION_FORMAT,
+    OPTION_SHOW,
+    OPTION_BY,
+    OPTION_AT,
+    OPTION_OLD_AT,
+    OPTION_NEW_AT,
+    OPTION_TOP,
+    OPTION_FILTER,
+    OPTION_RANK,
+    OPTION_LAUNCHER,
+    OPTION_SOURCE_ROOT,
+    OPTION_SUPPRESSIONS,
+    OPTION_NO_DEFAULT_SUPPRESSIONS,
+    OPTION_GEN_SUPPRESSIONS,
+    OPTION_UNUSED_SUPPRESSIONS,
+    OPTION_ERROR_EXITCODE,
+    OPTION_FAIL_ON,
+    OPTION_HELP,
+    OPTION_COUNT
+};
+
+/* What the user asked for. Suppression files are already loaded. */
+struct request {
+    char **operands; /* ends with NULL */
+    size_t operand_count;
+    const char *given[OPTION_COUNT]; /* the last value of each option; "" for a flag and NULL if absent */
+    struct record_options record;
+    struct query query; /* at the end */
+    struct report_options report;
+    struct suppressions suppressions;
+    ARRAY(const char *) suppression_files;
+    int error_exitcode; /* 0 for no gate */
+    unsigned fail_on;
+    struct arena arena;
+};
+
+struct command {
+    const char *name, *operands, *purpose;
+    const char *examples;
+    size_t least_operands, most_operands; /* no limit if the most is 0 */
+    bool runs_operands;                   /* options end at the first operand */
+    enum option_id options[OPTION_COUNT];
+    /* Sets the error to have it printed. */
+    int (*run)(struct request *request, struct error *error);
+};
+
+extern const struct command command_record, command_view, command_report, command_diff, command_snapshot;
+
+/* `arguments` begins with the command's name. Release with request_free, whatever the outcome. */
+bool request_parse(const struct command *command, int count, char **arguments, struct request *request,
+                   struct error *error);
+void request_free(struct request *request);
+void command_help(const struct command *command, FILE *out);
+bool parse_number(const char *text, long least, long most, long *number, struct error *error);
+/* Gives the place of a word among choices such as "off|on". */
+bool parse_choice(const char *text, const char *choices, long *index, struct error *error);
+
+/* One line on stderr, made safe. */
+void say(const char *format, ...) __attribute__((format(printf, 1, 2)));
+/* Opens traces with the request's suppressions. */
+struct run *request_open(struct request *request, char *const *paths, size_t count, struct error *error);
+/* The request's query, at the moment that `option` names. */
+bool request_query(const struct request *request, struct run *run, enum option_id option, struct query *query,
+                   struct error *error);
+/* The file of -o, or else stdout; it decides about colour. It refuses to overwrite a trace of `runs`. */
+FILE *output_open(struct request *request, struct run *const *runs, size_t count, struct error *error);
+bool output_close(FILE *out, const struct request *request, struct error *error);
+/* Writes a result's short verdict and the command that shows more, all at once so that ranks do not interleave. */
+void print_verdict(FILE *out, struct run *run, const struct result *result, const char *command);
+/* "leaktrail view run.trail", as this program was called and quoted for a shell. */
+const char *command_line(const char *words, const char *path, struct arena *arena);

@@ -1,0 +1,206 @@
+/* The table of options, and reading them into a request. */
+#include <getopt.h>
+#include <limits.h>
+#include <string.h>
+
+#include "viewer/cli/command.h"
+#include "viewer/model/text.h"
+
+static const struct option_row {
+    const char *name;
+    const char *value; /* NULL for a flag */
+    const char *help;
+    char letter;
+} rows[OPTION_COUNT] = {
+    [OPTION_OUTPUT] = {"output", "FILE", "write to this file", 'o'},
+    [OPTION_BUFFERS] = {"buffers", "off|on|strict", "how closely to check MPI buffers (on)"},
+    [OPTION_SNAPSHOT_EVERY] = {"snapshot-every", "DURATION", "also scan for leaks this often, as in 30s"},
+    [OPTION_FREE_STACKS] = {"free-stacks", NULL, "also record where each block is freed"},
+    [OPTION_FOLLOW] = {"follow", NULL, "keep up with a trace that is being written"},
+    [OPTION_TUI] = {"tui", NULL, "browse the changes in the viewer"},
+    [OPTION_FORMAT] = {"format", "FORMAT", "text, json; report: folded, massif, sarif"},
+    [OPTION_SHOW] = {"show", "LIST|all", "what to list (all but reachable)"},
+    [OPTION_BY] = {"by", "stack|type", "how to group objects (stack)"},
+    [OPTION_AT] = {"at", "MOMENT", "a time, peak, a mark, scan:N or end (end)"},
+    [OPTION_OLD_AT] = {"old-at", "MOMENT", "a time, peak, a mark, scan:N or end, in OLD"},
+    [OPTION_NEW_AT] = {"new-at", "MOMENT", "the same in NEW"},
+    [OPTION_TOP] = {"top", "N", "list only the N worst records"},
+    [OPTION_FILTER] = {"filter", "TEXT", "list only types and stacks with this text"},
+    [OPTION_RANK] = {"rank", "N", "look at this MPI rank alone"},
+    [OPTION_LAUNCHER] = {"launcher", NULL, "look at mpirun's own processes too"},
+    [OPTION_SOURCE_ROOT] = {"source-root", "FOLDER", "what paths in SARIF are relative to"},
+    [OPTION_SUPPRESSIONS] = {"suppressions", "FILE", "hide what a Valgrind or LSan file matches"},
+    [OPTION_NO_DEFAULT_SUPPRESSIONS] = {"no-default-suppressions", NULL, "do not hide the runtime's own noise"},
+    [OPTION_GEN_SUPPRESSIONS] = {"gen-suppressions", NULL, "write a suppression for each record"},
+    [OPTION_UNUSED_SUPPRESSIONS] = {"unused-suppressions", NULL, "name the suppressions that hid nothing"},
+    [OPTION_ERROR_EXITCODE] = {"error-exitcode", "N", "exit with N on a finding, or without a verdict"},
+    [OPTION_FAIL_ON] = {"fail-on", "LIST", "for that (definite,indirect,handles,errors)"},
+    [OPTION_HELP] = {"help", NULL, "show this help", 'h'},
+};
+
+enum { FIRST_CODE = 256 }; /* what getopt_long returns for option 0 */
+
+bool parse_number(const char *text, long least, long most, long *number, struct error *error)
+{
+    char *end;
+    *number = strtol(text, &end, 10);
+    return (*text && !*end && *number >= least && *number <= most) ||
+           error_set(error, "'%s' is not a number from %ld to %ld", text, least, most);
+}
+
+bool parse_choice(const char *text, const char *choices, long *index, struct error *error)
+{
+    const char *at = choices;
+    for (*index = 0; *at; ++*index) {
+        size_t length = strcspn(at, "|");
+        if (strlen(text) == length && strncmp(text, at, length) == 0)
+            return true;
+        at += length + (at[length] == '|');
+    }
+    return error_set(error, "'%s' is not one of %s", text, choices);
+}
+
+static bool apply(struct request *request, enum option_id id, const char *value, struct error *error)
+{
+    long number = 0;
+    bool valid = true;
+    switch (id) {
+    case OPTION_BUFFERS:
+        valid = parse_choice(value, rows[id].value, &number, error);
+        request->record.buffers = number;
+        break;
+    case OPTION_BY:
+        valid = parse_choice(value, rows[id].value, &number, error);
+        request->query.by = number;
+        break;
+    case OPTION_SNAPSHOT_EVERY:
+        return (text_parse_duration(value, &request->record.snapshot_every) && request->record.snapshot_every) ||
+               error_set(error, "'%s' is not a duration such as 500ms, 30s or 5m", value);
+    case OPTION_SHOW:
+        return categories_parse(value, SHOW_ALL, &request->query.show, error);
+    case OPTION_FAIL_ON:
+        return categories_parse(value, SHOW_LOST | SHOW(REACHABLE), &request->fail_on, error);
+    case OPTION_TOP:
+        valid = parse_number(value, 1, INT_MAX, &number, error);
+        request->report.top = number;
+        break;
+    case OPTION_RANK:
+        valid = parse_number(value, 0, INT_MAX, &number, error);
+        request->query.filter.scope = (struct scope){.one_rank = true, .rank = number};
+        break;
+    case OPTION_ERROR_EXITCODE:
+        valid = parse_number(value, 0, 255, &number, error);
+        request->error_exitcode = number;
+        break;
+    case OPTION_OUTPUT:
+        return *value || error_set(error, "the file name is empty");
+    default:
+        break;
+    }
+    return valid;
+}
+
+static bool take(struct request *request, enum option_id id, const char *value, struct error *error)
+{
+    struct error cause;
+    request->given[id] = value ?: "";
+    if (id == OPTION_SUPPRESSIONS) {
+        array_push(&request->suppression_files, request->given[id]);
+        return suppressions_load(&request->suppressions, request->given[id], error);
+    }
+    return apply(request, id, request->given[id], &cause) || error_set(error, "--%s: %s", rows[id].name, cause.text);
+}
+
+static enum option_id option_of(int code)
+{
+    for (enum option_id id = 1; id < OPTION_COUNT; id++)
+        if (code == FIRST_CODE + (int)id || (code && code == rows[id].letter))
+            return id;
+    return OPTION_END;
+}
+
+static bool refuse(const struct command *command, int code, const char *word, struct error *error)
+{
+    enum option_id id = option_of(optopt);
+    if (code == ':')
+        return error_set(error, "%s needs a value: %s", word, rows[id].value);
+    if (optopt >= FIRST_CODE)
+        return error_set(error, "--%s takes no value", rows[id].name);
+    return error_set(error, "unknown option '%s'; see 'leaktrail %s --help'", optopt ? (char[]){'-', optopt, 0} : word,
+                     command->name);
+}
+
+static bool read_options(const struct command *command, int count, char **arguments, struct request *request,
+                         struct error *error)
+{
+    struct option table[OPTION_COUNT + 1] = {{"help", no_argument, NULL, FIRST_CODE + OPTION_HELP}};
+    bool has_output = false;
+    for (size_t i = 0; command->options[i]; i++) {
+        enum option_id id = command->options[i];
+        table[i + 1] =
+            (struct option){rows[id].name, rows[id].value ? required_argument : no_argument, NULL, FIRST_CODE + id};
+        has_output |= id == OPTION_OUTPUT;
+    }
+    const char *letters =
+        arena_format(&request->arena, "%s:h%s", command->runs_operands ? "+" : "", has_output ? "o:" : "");
+    for (int code;
+         !request->given[OPTION_HELP] && (code = getopt_long(count, arguments, letters, table, NULL)) != -1;) {
+        enum option_id id = option_of(code);
+        if (!(id ? take(request, id, optarg, error) : refuse(command, code, arguments[optind - 1], error)))
+            return false;
+    }
+    request->operands = arguments + optind;
+    request->operand_count = count - optind;
+    return true;
+}
+
+bool request_parse(const struct command *command, int count, char **arguments, struct request *request,
+                   struct error *error)
+{
+    *request = (struct request){.record.buffers = BUFFERS_ON, .query.show = SHOW_DEFAULT, .fail_on = FAIL_ON_DEFAULT};
+    if (!read_options(command, count, arguments, request, error))
+        return false;
+    if (request->given[OPTION_HELP])
+        return true;
+    if (request->operand_count < command->least_operands ||
+        (command->most_operands && request->operand_count > command->most_operands))
+        return error_set(error, "%s takes %s; see 'leaktrail %s --help'", command->name, command->operands,
+                         command->name);
+    request->query.filter.text = request->given[OPTION_FILTER];
+    request->query.filter.scope.launchers = request->given[OPTION_LAUNCHER];
+    request->report.list_unused = request->given[OPTION_UNUSED_SUPPRESSIONS];
+    request->report.source_root = request->given[OPTION_SOURCE_ROOT];
+    if (!request->given[OPTION_NO_DEFAULT_SUPPRESSIONS])
+        suppressions_add_built_in(&request->suppressions);
+    array_each(warning, &request->suppressions.warnings)
+        say("warning: %s", *warning);
+    return true;
+}
+
+void request_free(struct request *request)
+{
+    suppressions_free(&request->suppressions);
+    array_free(&request->suppression_files);
+    arena_free(&request->arena);
+}
+
+void command_help(const struct command *command, FILE *out)
+{
+    struct arena arena = {0};
+    bool has_lists = false;
+    fprintf(out, "usage: leaktrail %s [OPTION]... %s\n\n%s.\n\n", command->name, command->operands, command->purpose);
+    for (const enum option_id *id = command->options; *id; id++) {
+        const struct option_row *row = &rows[*id];
+        const char *form =
+            arena_format(&arena, "%s--%s %s", row->letter ? arena_format(&arena, "-%c, ", row->letter) : "", row->name,
+                         row->value ?: "");
+        fprintf(out, "  %-28s%s\n", form, row->help);
+        has_lists |= *id == OPTION_FAIL_ON;
+    }
+    if (has_lists)
+        fputs("\nA LIST has commas between definite, indirect, possible, reachable, handles, fd,\n"
+              "mmap, thread, errors, warnings and, for --show, live.\n",
+              out);
+    fprintf(out, "\nExamples:\n%s\nMore: man leaktrail-%s\n", command->examples, command->name);
+    arena_free(&arena);
+}

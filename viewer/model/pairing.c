@@ -1,0 +1,185 @@
+#include "viewer/model/pairing.h"
+
+/* How many candidates with an equal key one suspect is compared with, so that no input takes quadratic time. */
+enum { MOST_CANDIDATES = 64 };
+
+struct round {
+    struct lineup *old, *new;
+    bool several; /* whether both sides have more than one suspect with these names */
+};
+
+struct rule {
+    uint64_t (*key)(const struct suspect *suspect);
+    bool (*accepts)(const struct round *round, const struct suspect *old, const struct suspect *new); /* optional */
+};
+
+static uint64_t unit_size(const struct suspect *suspect)
+{
+    return suspect->counts_only || !suspect->tally.count ? 0 : suspect->tally.bytes / suspect->tally.count;
+}
+
+static uint64_t by_places_and_size(const struct suspect *suspect)
+{
+    return map_hash_pair(suspect->places, unit_size(suspect));
+}
+
+static uint64_t by_orders_and_size(const struct suspect *suspect)
+{
+    return map_hash_pair(suspect->orders, unit_size(suspect));
+}
+
+static uint64_t by_names_and_size(const struct suspect *suspect)
+{
+    return map_hash_pair(suspect->names, unit_size(suspect));
+}
+
+static uint64_t by_places(const struct suspect *suspect)
+{
+    return suspect->places;
+}
+
+static uint64_t by_orders(const struct suspect *suspect)
+{
+    return suspect->orders;
+}
+
+static uint64_t by_tally(const struct suspect *suspect)
+{
+    return map_hash_pair(map_hash_pair(suspect->kind, suspect->tally.count), unit_size(suspect));
+}
+
+static uint64_t by_size(const struct suspect *suspect)
+{
+    return map_hash_pair(suspect->kind, unit_size(suspect));
+}
+
+/* Where a function has the same number of calls as before, its first call is not its second. */
+static bool orders_agree(const struct round *round, const struct suspect *old, const struct suspect *new)
+{
+    for (uint32_t i = 0; i < old->step_count && i < new->step_count; i++) {
+        struct call_order before = signer_order(&round->old->signer, old->steps[i]);
+        struct call_order after = signer_order(&round->new->signer, new->steps[i]);
+        if (before.count == after.count && before.index != after.index)
+            return false;
+    }
+    return true;
+}
+
+/* Unless several leaks changed places, which their sizes tell better. */
+static bool may_have_moved(const struct round *round, const struct suspect *old, const struct suspect *new)
+{
+    return round->several || orders_agree(round, old, new);
+}
+
+static bool is_same_statement(const struct round *round, const struct suspect *old, const struct suspect *new)
+{
+    (void)round;
+    uint32_t caller = old->step_count > 1 && new->step_count > 1;
+    return (!old->type || !new->type || old->type == new->type) && old->step_count && new->step_count &&
+           old->steps[caller]->column == new->steps[caller]->column;
+}
+
+/* A tail call leaves no frame, so the stack of an optimised build lacks some calls of the other. */
+static bool differs_by_tail_calls(const struct round *round, const struct suspect *old, const struct suspect *new)
+{
+    (void)round;
+    const struct suspect *shorter = old->step_count < new->step_count ? old : new, *longer = shorter == old ? new : old;
+    uint32_t found = 0;
+    for (uint32_t i = 0; i < longer->step_count && found < shorter->step_count; i++) {
+        const struct step *a = shorter->steps[found], *b = longer->steps[i];
+        found += a->name == b->name && (a->place == b->place || a->column == b->column);
+    }
+    return found > 1 && found == shorter->step_count && found < longer->step_count;
+}
+
+/* From the strongest evidence to the weakest. Any one of the lines, the order and the size may have changed. */
+static const struct rule rules[] = {
+    {by_places_and_size, orders_agree},  {by_orders_and_size, NULL},       {by_places_and_size, NULL},
+    {by_names_and_size, may_have_moved}, {by_places, orders_agree},        {by_orders, is_same_statement},
+    {by_tally, differs_by_tail_calls},   {by_size, differs_by_tail_calls},
+};
+
+static void pair(struct suspect *old, struct suspect *new)
+{
+    old->partner = new;
+    new->partner = old;
+}
+
+static void describe(struct lineup *lineup)
+{
+    step_list steps = {0};
+    array_each(suspect, &lineup->suspects) {
+        if (suspect->partner || !suspect->chain)
+            continue;
+        signer_steps(&lineup->signer, suspect->chain, &steps);
+        suspect->steps = arena_alloc(&lineup->signer.arena, steps.count * sizeof *steps.at);
+        suspect->names = suspect->places = suspect->orders = suspect->kind;
+        array_each(step, &steps) {
+            struct call_order order = signer_order(&lineup->signer, *step);
+            suspect->steps[suspect->step_count++] = *step;
+            suspect->names = map_hash_pair(suspect->names, (*step)->name);
+            suspect->places = map_hash_pair(map_hash_pair(suspect->places, (*step)->name), (*step)->place);
+            suspect->orders =
+                map_hash_pair(map_hash_pair(suspect->orders, (*step)->name), (uint64_t)order.index << 32 | order.count);
+        }
+    }
+    array_free(&steps);
+}
+
+static struct map count_names(const struct lineup *lineup)
+{
+    struct map counts = {0};
+    array_each(suspect, &lineup->suspects)
+        if (!suspect->partner && suspect->chain)
+            ++*map_put(&counts, suspect->names);
+    return counts;
+}
+
+static void apply(const struct rule *rule, struct lineup *old, struct lineup *new)
+{
+    struct map firsts = {0}, names[2] = {count_names(old), count_names(new)};
+    ARRAY(uint64_t) next = {0}; /* links the old suspects with one key, by index counted from 1 */
+    array_resize(&next, old->suspects.count);
+    for (size_t i = old->suspects.count; i--;)
+        if (!old->suspects.at[i].partner && old->suspects.at[i].chain) {
+            uint64_t *first = map_put(&firsts, rule->key(&old->suspects.at[i]));
+            next.at[i] = *first;
+            *first = i + 1;
+        }
+    array_each(suspect, &new->suspects) {
+        uint64_t *link = suspect->partner || !suspect->chain ? NULL : map_find(&firsts, rule->key(suspect));
+        struct round round = {old, new,
+                              map_get(&names[0], suspect->names) > 1 && map_get(&names[1], suspect->names) > 1};
+        for (int tried = 0; link && *link && tried < MOST_CANDIDATES; tried++, link = &next.at[*link - 1])
+            if (!rule->accepts || rule->accepts(&round, &old->suspects.at[*link - 1], suspect)) {
+                pair(&old->suspects.at[*link - 1], suspect);
+                *link = next.at[*link - 1];
+                break;
+            }
+    }
+    array_free(&next);
+    map_free(&firsts);
+    map_free(&names[0]);
+    map_free(&names[1]);
+}
+
+void pair_suspects(struct lineup *old, struct lineup *new)
+{
+    bool rebuilt = !same_builds(old->signer.run, new->signer.run);
+    size_t pairs = 0;
+    array_each(suspect, &new->suspects) {
+        uint64_t number = map_get(&old->by_exact, suspect->exact);
+        struct suspect *same = number ? &old->suspects.at[number - 1] : NULL;
+        /* After an edit, another call can stand on the line where this one was. */
+        if (same && (!rebuilt || !suspect->chain)) {
+            pair(same, suspect);
+            pairs++;
+        }
+    }
+    if (!rebuilt || pairs == old->suspects.count || pairs == new->suspects.count)
+        return;
+    describe(old);
+    describe(new);
+    for (size_t i = 0; i < sizeof rules / sizeof *rules; i++)
+        apply(&rules[i], old, new);
+}

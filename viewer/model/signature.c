@@ -1,0 +1,141 @@
+#include "viewer/model/signature.h"
+
+#include <string.h>
+
+#include "viewer/model/names.h"
+#include "viewer/model/text.h"
+
+static uint64_t hash_or_zero(const char *text)
+{
+    return text ? map_hash_text(text) : 0;
+}
+
+static uint64_t function_key(const struct trace *trace, const struct symbol *symbol)
+{
+    return map_hash_pair(hash_or_zero(trace->strings.at[symbol->file]),
+                         symbol->function_line ?: hash_or_zero(trace->strings.at[symbol->function]));
+}
+
+static const char *stable_name(const struct call *call, struct arena *arena)
+{
+    /* Optimisers turn one of these into another. */
+    bool plain_allocation =
+        call->kind == FRAME_ENTRY && (!strcmp(call->function, "calloc") || !strcmp(call->function, "realloc"));
+    const char *bare = plain_allocation ? "malloc" : name_bare(call->function, arena);
+    /* Debug information and the demangler spell template arguments differently. */
+    return strncmp(bare, "operator", 8) == 0 ? bare : arena_copy(arena, bare, strcspn(bare, "<["));
+}
+
+/* A program may be renamed between builds, and a library's version is part of its file's name. */
+static const char *stable_module(const char *module, struct arena *arena)
+{
+    const char *suffix = module ? strstr(module, ".so") : NULL;
+    return suffix ? arena_copy(arena, module, suffix - module) : "";
+}
+
+static const struct step *step_of(struct signer *signer, call_id id)
+{
+    if (id >= signer->steps.count)
+        array_resize(&signer->steps, id + 1);
+    if (signer->steps.at[id])
+        return signer->steps.at[id];
+    const struct call *call = run_call(signer->run, id);
+    const struct trace *trace = signer->run->traces.at[call->trace_index].trace;
+    const struct trace_frame *frame = &trace->frames.at[call->frame];
+    struct symbol symbol = call->symbol < frame->symbol_count ? frame->symbols[call->symbol] : (struct symbol){0};
+    struct step *step = arena_alloc(&signer->arena, sizeof *step);
+    *step = (struct step){
+        .name = map_hash_text(call->function ? stable_name(call, &signer->arena)
+                                             : stable_module(call->module, &signer->arena)),
+        .function = function_key(trace, &symbol),
+        .place = call->function ? call->line - symbol.function_line : call->offset,
+        .line = call->line,
+        .column = symbol.column,
+        .named = call->function,
+    };
+    step->exact = map_hash_pair(call->function ? map_hash_text(call->function) : step->name,
+                                hash_or_zero(text_basename(call->file)));
+    step->exact = map_hash_pair(step->exact, call->line ? step->place : call->offset);
+    if (call->function && !call->line)
+        step->place = 0;
+    return signer->steps.at[id] = step;
+}
+
+void signer_steps(struct signer *signer, chain_id chain, step_list *steps)
+{
+    steps->count = 0;
+    for (; run_chain_shown(signer->run, chain); chain = run_chain(signer->run, chain).caller) {
+        const struct step *step = step_of(signer, run_chain(signer->run, chain).call);
+        const struct step *callee = steps->count ? *array_last(steps) : NULL;
+        if (!callee || !step->named || callee->name != step->name || callee->function != step->function)
+            array_push(steps, step);
+    }
+}
+
+struct function_line {
+    uint64_t function;
+    uint32_t line;
+};
+
+static int compare_lines(const void *left, const void *right)
+{
+    const struct function_line *a = left, *b = right;
+    return ORDER(a->function, b->function) ?: ORDER(a->line, b->line);
+}
+
+static void number_calls(struct signer *signer)
+{
+    ARRAY(struct function_line) lines = {0};
+    map_put(&signer->orders, 0);
+    array_each(source, &signer->run->traces)
+        array_each(frame, &source->trace->frames)
+            for (uint32_t i = 0; i < frame->symbol_count; i++) {
+                struct function_line line = {function_key(source->trace, &frame->symbols[i]), frame->symbols[i].line};
+                if (line.line && !(*map_put(&signer->orders, map_hash_pair(line.function, line.line)))++)
+                    array_push(&lines, line);
+            }
+    array_sort(&lines, compare_lines);
+    for (size_t first = 0, end = 0; first < lines.count; first = end) {
+        while (end < lines.count && lines.at[end].function == lines.at[first].function)
+            end++;
+        for (size_t i = first; i < end; i++)
+            *map_put(&signer->orders, map_hash_pair(lines.at[i].function, lines.at[i].line)) =
+                (i - first) << 32 | (end - first);
+    }
+    array_free(&lines);
+}
+
+struct call_order signer_order(struct signer *signer, const struct step *step)
+{
+    if (!signer->orders.count)
+        number_calls(signer);
+    uint64_t order = step->line ? map_get(&signer->orders, map_hash_pair(step->function, step->line)) : 0;
+    return (struct call_order){order >> 32, (uint32_t)order};
+}
+
+void signer_free(struct signer *signer)
+{
+    array_free(&signer->steps);
+    map_free(&signer->orders);
+    arena_free(&signer->arena);
+}
+
+/* Whether every module of `part` is a build that `whole` has too. */
+static bool has_all_builds(const struct run *whole, const struct run *part)
+{
+    struct map builds = {0};
+    bool all = true;
+    array_each(source, &whole->traces)
+        array_each(module, &source->trace->modules)
+            *map_put(&builds, hash_or_zero(source->trace->strings.at[module->build_id])) = module->build_id;
+    array_each(source, &part->traces)
+        array_each(module, &source->trace->modules)
+            all &= !module->path || map_get(&builds, hash_or_zero(source->trace->strings.at[module->build_id]));
+    map_free(&builds);
+    return all;
+}
+
+bool same_builds(const struct run *a, const struct run *b)
+{
+    return a == b || has_all_builds(a, b) || has_all_builds(b, a);
+}
