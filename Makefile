@@ -19,7 +19,7 @@ PROBE_FLAGS = -fPIC -fvisibility=hidden -ftls-model=initial-exec -fasynchronous-
 PROBE_LINK = -shared -static-libgcc -Wl,-z,now,-z,defs,-z,nodelete,-z,noseparate-code,--as-needed -ldl -pthread
 
 find = $(sort $(shell find $(1) -name '$(2)'))
-PROBE_SOURCES := $(call find,recorder/probe recorder/handles,*.c)
+PROBE_SOURCES := $(filter-out recorder/probe/arch/decode_%,$(call find,recorder/probe recorder/handles,*.c))
 TOOL_SOURCES := $(filter-out $(PROBE_SOURCES),$(call find,format recorder viewer,*.c))
 PROBE_OBJECTS = $(PROBE_SOURCES:%.c=$(BUILD)/probe/%.o)
 TOOL_OBJECTS = $(TOOL_SOURCES:%.c=$(BUILD)/tool/%.o)

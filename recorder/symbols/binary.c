@@ -1,33 +1,93 @@
 #include "recorder/symbols/binary.h"
 
 #include "format/base/memory.h"
+#include "recorder/symbols/catalog.h"
+#include "recorder/symbols/code.h"
 #include "recorder/symbols/debug_file.h"
+#include "recorder/symbols/inflated.h"
+#include "recorder/symbols/spelling.h"
+#include "recorder/symbols/types.h"
+#include "recorder/symbols/variables.h"
 
-struct binary *binary_create(struct image *image)
+/* Smaller modules are read sooner than a cache file is made. */
+enum { LEAST_CACHED_BYTES = 128 << 10 };
+
+struct binary *binary_create(struct cache *cache, struct image *image, struct image *debug, struct image *shared)
 {
     struct binary *binary = memory_zeroed(1, sizeof *binary);
-    binary->image = image;
+    *binary = (struct binary){.cache = cache, .image = image, .debug.image = debug, .shared.image = shared};
     return binary;
+}
+
+static void close_dwarf(struct dwarf_file *file)
+{
+    dwarf_end(file->dwarf);
+    image_close(file->inflated);
+    image_close(file->image);
 }
 
 void binary_free(struct binary *binary)
 {
-    scopes_close(binary->scopes);
+    if (binary->scopes) {
+        types_close(binary->types);
+        variables_close(binary->variables);
+        catalog_close(binary->catalog);
+        spelling_close(binary->spelling);
+        scopes_close(binary->scopes);
+    }
+    code_close(binary->code);
     symtab_close(binary->symtab);
-    dwarf_end(binary->dwarf);
-    dwarf_end(binary->shared_dwarf);
-    image_close(binary->shared_debug);
-    image_close(binary->debug);
+    memo_close(binary->memo);
+    close_dwarf(&binary->debug);
+    close_dwarf(&binary->shared);
     image_close(binary->image);
     free(binary);
 }
 
+bool binary_is_readable(struct binary *binary)
+{
+    image_guard_thread();
+    return !image_is_lost(binary->image) && !image_is_lost(binary->debug.image);
+}
+
 static struct image *debug_file(struct binary *binary)
 {
-    if (!binary->debug_sought && binary->image && !image_has_dwarf(binary->image))
-        binary->debug = debug_file_find(binary->image);
+    if (!binary->debug_sought && !binary->debug.image && binary->image && binary_is_readable(binary) &&
+        !image_has_dwarf(binary->image))
+        binary->debug.image = debug_file_find(binary->image);
     binary->debug_sought = true;
-    return binary->debug;
+    return binary->debug.image;
+}
+
+static uint64_t identity_of(struct binary *binary)
+{
+    const struct image *files[] = {binary->image, debug_file(binary)};
+    uint64_t identity = 0, size = 0;
+    for (int i = 0; i < 2; i++) {
+        identity = map_hash_pair(identity, files[i] ? files[i]->identity : 0);
+        size += files[i] ? files[i]->size : 0;
+    }
+    return size >= LEAST_CACHED_BYTES ? identity : 0;
+}
+
+const void *binary_recall(struct binary *binary, uint64_t key, size_t size)
+{
+    if (!binary->memo)
+        binary->memo = memo_open(binary->cache, identity_of(binary));
+    const void *answer = memo_find(binary->memo, key);
+    if (answer || binary_is_readable(binary))
+        return answer;
+    void *zeros = memory_zeroed(1, size + 1);
+    answer = binary_remember(binary, key, zeros, size);
+    free(zeros);
+    return answer;
+}
+
+const void *binary_remember(struct binary *binary, uint64_t key, const void *answer, size_t size)
+{
+    if (scopes_met_split_unit(binary->scopes) || !binary_is_readable(binary))
+        memo_keep_private(binary->memo);
+    return memo_add(binary->memo, key, answer, size);
 }
 
 struct symtab *binary_symtab(struct binary *binary)
@@ -37,23 +97,53 @@ struct symtab *binary_symtab(struct binary *binary)
     return binary->symtab;
 }
 
-Dwarf *binary_dwarf(struct binary *binary)
+struct code *binary_code(struct binary *binary)
 {
-    if (binary->dwarf_opened)
-        return binary->dwarf;
-    binary->dwarf_opened = true;
-    struct image *holder = debug_file(binary) ? binary->debug : binary->image;
-    if (!image_has_dwarf(holder) || !(binary->dwarf = dwarf_begin_elf(holder->elf, DWARF_C_READ, NULL)))
-        return NULL;
-    binary->shared_debug = debug_file_find_shared(holder, binary->dwarf);
-    if (binary->shared_debug && (binary->shared_dwarf = dwarf_begin_elf(binary->shared_debug->elf, DWARF_C_READ, NULL)))
-        dwarf_setalt(binary->dwarf, binary->shared_dwarf);
-    return binary->dwarf;
+    if (!binary->code)
+        binary->code = code_open(binary->image);
+    return binary->code;
+}
+
+static struct image *dwarf_holder(struct binary *binary)
+{
+    return debug_file(binary) ? binary->debug.image : binary->image;
+}
+
+bool binary_has_dwarf(struct binary *binary)
+{
+    return image_has_dwarf(dwarf_holder(binary));
+}
+
+static bool open_dwarf(struct binary *binary, struct dwarf_file *file, struct image *holder)
+{
+    file->inflated = inflated_copy(binary->cache, holder);
+    file->dwarf = dwarf_begin_elf((file->inflated ? file->inflated : holder)->elf, DWARF_C_READ, NULL);
+    return file->dwarf;
+}
+
+static void open_shared_dwarf(struct binary *binary)
+{
+    struct dwarf_file *shared = &binary->shared;
+    if (!shared->image)
+        shared->image = debug_file_find_shared(dwarf_holder(binary));
+    if (shared->image && open_dwarf(binary, shared, shared->image))
+        dwarf_setalt(binary->debug.dwarf, shared->dwarf);
+    else if (image_section(dwarf_holder(binary), ".gnu_debugaltlink"))
+        memo_keep_private(binary->memo);
 }
 
 struct scopes *binary_scopes(struct binary *binary)
 {
-    if (!binary->scopes && binary_dwarf(binary))
-        binary->scopes = scopes_open(binary->dwarf);
+    if (binary->dwarf_opened)
+        return binary->scopes;
+    binary->dwarf_opened = true;
+    if (!binary_has_dwarf(binary) || !open_dwarf(binary, &binary->debug, dwarf_holder(binary)))
+        return NULL;
+    open_shared_dwarf(binary);
+    binary->scopes = scopes_open(binary->debug.dwarf);
+    binary->spelling = spelling_open(binary->debug.dwarf);
+    binary->catalog = catalog_open(binary->debug.dwarf, binary->scopes, binary->spelling);
+    binary->variables = variables_open();
+    binary->types = types_open();
     return binary->scopes;
 }

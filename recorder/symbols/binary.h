@@ -1,24 +1,49 @@
-/* One executable or library with all that is known about it. Each part is loaded when first asked for. */
+/* One executable or library with all that is known about it. Each part is loaded when first asked for, so a binary
+ * whose answers are all in the cache is never parsed. */
 #pragma once
 
+#include "format/base/map.h"
 #include "recorder/symbols/image.h"
+#include "recorder/symbols/memo.h"
 #include "recorder/symbols/scopes.h"
 #include "recorder/symbols/symtab.h"
 
-struct binary {
-    struct image *image; /* NULL if the module has no file */
-    struct image *debug, *shared_debug;
-    bool debug_sought, dwarf_opened;
-    Dwarf *dwarf, *shared_dwarf;
-    struct symtab *symtab;
-    struct scopes *scopes;
+/* Debug information, and the file that it is read from. */
+struct dwarf_file {
+    struct image *image;    /* NULL if that is the module itself */
+    struct image *inflated; /* read in its place, if there is one */
+    Dwarf *dwarf;
 };
 
-/* Takes over the image. */
-struct binary *binary_create(struct image *image);
+struct binary {
+    struct cache *cache;
+    struct image *image; /* NULL if the module has no file */
+    struct dwarf_file debug, shared;
+    bool debug_sought, dwarf_opened;
+    struct memo *memo;
+    struct symtab *symtab;
+    struct scopes *scopes;
+    struct code *code;
+    struct spelling *spelling;
+    struct catalog *catalog;
+    struct variables *variables;
+    struct types *types;
+};
+
+/* Takes over the images, of which any may be NULL. Debug files that are not given are looked for. */
+struct binary *binary_create(struct cache *cache, struct image *image, struct image *debug, struct image *shared);
 void binary_free(struct binary *binary);
 
+/* Every question goes through these two. An answer that could not be worked out, because the file has been
+ * overwritten, is `size` bytes of zeros. */
+const void *binary_recall(struct binary *binary, uint64_t key, size_t size);
+const void *binary_remember(struct binary *binary, uint64_t key, const void *answer, size_t size);
+/* Whether the files are still as they were, which binary_recall checks by itself. */
+bool binary_is_readable(struct binary *binary);
+
 struct symtab *binary_symtab(struct binary *binary);
-/* Both are NULL without debug information. */
-Dwarf *binary_dwarf(struct binary *binary);
+/* NULL without a file, or for an unknown processor. */
+struct code *binary_code(struct binary *binary);
+bool binary_has_dwarf(struct binary *binary);
+/* NULL without debug information. Once it is not, the parts that follow it in the struct exist too. */
 struct scopes *binary_scopes(struct binary *binary);

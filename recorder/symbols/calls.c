@@ -3,6 +3,13 @@
 #include <string.h>
 
 #include "recorder/symbols/demangle.h"
+#include "recorder/symbols/spelling.h"
+
+/* A call while it is worked out. Unknown texts are NULL. */
+struct draft {
+    const char *function, *linkage, *aliases, *file;
+    int line, column, function_line;
+};
 
 /* Drops `.` and `name/..` without asking the file system, which may not have the file. */
 static void tidy_path(char *path)
@@ -26,7 +33,7 @@ static void tidy_path(char *path)
 static const char *source_path(Dwarf_Die *unit, const char *file, struct arena *arena)
 {
     if (!file)
-        return "";
+        return NULL;
     const char *folder = *file == '/' ? NULL : die_text(unit, DW_AT_comp_dir);
     /* libdw has already put the folder in front of the files that lie directly in it. */
     bool joined = !folder || (strncmp(file, folder, strlen(folder)) == 0 && file[strlen(folder)] == '/');
@@ -35,7 +42,7 @@ static const char *source_path(Dwarf_Die *unit, const char *file, struct arena *
     return path;
 }
 
-static void locate_address(struct call *call, Dwarf_Die *unit, uint64_t address, struct arena *arena)
+static void locate_address(struct draft *call, Dwarf_Die *unit, uint64_t address, struct arena *arena)
 {
     Dwarf_Line *row = dwarf_getsrc_die(unit, address);
     int line, column;
@@ -46,7 +53,7 @@ static void locate_address(struct call *call, Dwarf_Die *unit, uint64_t address,
     call->column = column;
 }
 
-static void locate_inlined_call(struct call *call, Dwarf_Die *unit, Dwarf_Die *inlined, struct arena *arena)
+static void locate_inlined_call(struct draft *call, Dwarf_Die *unit, Dwarf_Die *inlined, struct arena *arena)
 {
     Dwarf_Files *files;
     if (!dwarf_hasattr(inlined, DW_AT_call_file) || dwarf_getsrcfiles(unit, &files, NULL) != 0)
@@ -57,14 +64,15 @@ static void locate_inlined_call(struct call *call, Dwarf_Die *unit, Dwarf_Die *i
 }
 
 /* Valgrind knows an inlined call by its bare name. */
-static void name_from_dwarf(struct call *call, Dwarf_Die *function, struct arena *arena)
+static void name_from_dwarf(struct draft *call, struct binary *binary, Dwarf_Die *function, struct arena *arena)
 {
     const char *name = die_text(function, DW_AT_name), *linkage = die_linkage_name(function);
     call->function_line = die_number(function, DW_AT_decl_line);
-    if (name)
-        call->function = call->linkage = name;
+    call->linkage = name;
     if (linkage && (is_mangled(linkage) || !name))
         call->function = demangle(linkage, arena);
+    else if (name)
+        call->function = spelling_qualified(binary->spelling, function, arena);
     if (linkage)
         *(name ? &call->aliases : &call->linkage) = linkage;
 }
@@ -72,12 +80,12 @@ static void name_from_dwarf(struct call *call, Dwarf_Die *function, struct arena
 /* Fortran's `solve_` and `MAIN__` are `solve` and the program's own name. */
 static bool is_fortran_spelling(const char *linkage, const char *name)
 {
-    size_t length = strlen(name);
+    size_t length = name ? strlen(name) : 0;
     return length && (strcmp(linkage, "MAIN__") == 0 ||
                       (strncmp(linkage, name, length) == 0 && strcmp(linkage + length, "_") == 0));
 }
 
-static void name_from_symtab(struct call *call, struct binary *binary, uint64_t address, struct arena *arena)
+static void name_from_symtab(struct draft *call, struct binary *binary, uint64_t address, struct arena *arena)
 {
     struct elf_symbol symbol;
     if (!symtab_find(binary_symtab(binary), SYMBOL_FUNCTION, address, &symbol))
@@ -89,22 +97,43 @@ static void name_from_symtab(struct call *call, struct binary *binary, uint64_t 
     call->aliases = symtab_aliases(binary_symtab(binary), &symbol, arena);
 }
 
-void calls_at(struct binary *binary, uint64_t address, call_list *calls, struct arena *arena)
+static const struct call *work_out(struct binary *binary, uint64_t key, uint64_t address)
 {
+    struct arena arena = {0};
+    struct memo *memo = binary->memo;
     struct code_place *place = scopes_at(binary_scopes(binary), address);
-    size_t known = place ? place->calls.count : 0;
-    calls->count = 0;
-    for (size_t i = 0; i == 0 || i < known; i++) {
-        struct call call = {.function = "", .linkage = "", .aliases = "", .file = ""};
+    size_t known = place ? place->calls.count : 0, count = known ? known : 1;
+    struct call *calls = arena_alloc(&arena, count * sizeof *calls);
+    for (size_t i = 0; i < count; i++) {
+        struct draft call = {0};
         if (i > 0)
-            locate_inlined_call(&call, &place->unit, &place->calls.at[i - 1], arena);
+            locate_inlined_call(&call, &place->unit, &place->calls.at[i - 1], &arena);
         else if (place)
-            locate_address(&call, &place->unit, address, arena);
+            locate_address(&call, &place->unit, address, &arena);
         if (i < known)
-            name_from_dwarf(&call, &place->calls.at[i], arena);
-        array_push(calls, call);
+            name_from_dwarf(&call, binary, &place->calls.at[i], &arena);
+        if (i == count - 1)
+            name_from_symtab(&call, binary, address, &arena);
+        calls[i] = (struct call){memo_intern(memo, call.function),
+                                 memo_intern(memo, call.linkage),
+                                 memo_intern(memo, call.aliases),
+                                 memo_intern(memo, call.file),
+                                 call.line,
+                                 call.column,
+                                 call.function_line};
     }
-    name_from_symtab(array_last(calls), binary, address, arena);
-    if (calls->count == 1 && !*calls->at->function && !*calls->at->file)
-        calls->count = 0;
+    bool named = known || calls->function || calls->file;
+    const struct call *answer = binary_remember(binary, key, calls, named ? count * sizeof *calls : 0);
+    arena_free(&arena);
+    return answer;
+}
+
+const struct call *calls_at(struct binary *binary, uint64_t address, size_t *count)
+{
+    uint64_t key = memo_key(ASK_CALLS, address, 0);
+    const struct call *calls = binary_recall(binary, key, 0);
+    if (!calls)
+        calls = work_out(binary, key, address);
+    *count = memo_size(calls) / sizeof *calls;
+    return calls;
 }

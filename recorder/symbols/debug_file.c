@@ -13,15 +13,13 @@ static struct image *open_matching(char *path, const char *build_id)
 {
     struct image *image = image_open(path);
     free(path);
-    if (image && strcmp(image->build_id, build_id) == 0)
-        return image;
-    image_close(image);
-    return NULL;
+    return image_if_built_as(image, build_id);
 }
 
-static struct image *find_by_build_id(const char *id)
+struct image *debug_file_with_id(const char *id)
 {
-    return *id ? open_matching(memory_format(SYSTEM_FOLDER "/.build-id/%.2s/%s.debug", id, id + 2), id) : NULL;
+    return strlen(id) > 2 ? open_matching(memory_format(SYSTEM_FOLDER "/.build-id/%.2s/%s.debug", id, id + 2), id)
+                          : NULL;
 }
 
 static int folder_length(const char *path)
@@ -60,20 +58,27 @@ static struct image *find_by_link(const struct image *module)
 
 struct image *debug_file_find(const struct image *module)
 {
-    struct image *found = find_by_build_id(module->build_id);
+    struct image *found = debug_file_with_id(module->build_id);
     return found ? found : find_by_link(module);
 }
 
-struct image *debug_file_find_shared(const struct image *holder, Dwarf *dwarf)
+const char *debug_file_shared_link(const struct image *holder, char build_id[BUILD_ID_TEXT])
 {
-    const char *link;
-    const void *id;
-    ssize_t length = dwelf_dwarf_gnu_debugaltlink(dwarf, &link, &id);
-    if (length <= 0)
+    Elf_Data *link = elf_getdata(image_section(holder, ".gnu_debugaltlink"), NULL);
+    const char *end = link && link->d_buf ? memchr(link->d_buf, '\0', link->d_size) : NULL;
+    if (!end)
         return NULL;
+    image_spell_build_id(build_id, end + 1, (const char *)link->d_buf + link->d_size - (end + 1));
+    return link->d_buf;
+}
+
+struct image *debug_file_find_shared(const struct image *holder)
+{
     char build_id[BUILD_ID_TEXT];
-    image_spell_build_id(build_id, id, length);
-    struct image *found = find_by_build_id(build_id);
+    const char *link = debug_file_shared_link(holder, build_id);
+    if (!link)
+        return NULL;
+    struct image *found = debug_file_with_id(build_id);
     if (found)
         return found;
     char *resolved = realpath(holder->path, NULL);

@@ -1,11 +1,12 @@
 /* Finds the separate files that hold a module's debug information, in the places where gdb looks. */
 #pragma once
 
-#include <elfutils/libdw.h>
-
 #include "recorder/symbols/image.h"
 
 /* The debug file of a stripped module, by build-id or debuglink, or NULL. */
 struct image *debug_file_find(const struct image *module);
-/* The file into which dwz moved what `dwarf`, read from `holder`, shares with others, or NULL. */
-struct image *debug_file_find_shared(const struct image *holder, Dwarf *dwarf);
+struct image *debug_file_with_id(const char *build_id);
+/* The file into which dwz moved the debug information that `holder` shares with others, or NULL. */
+struct image *debug_file_find_shared(const struct image *holder);
+/* The path of that file as `holder` gives it, and its build-id, or NULL if it needs none. */
+const char *debug_file_shared_link(const struct image *holder, char build_id[BUILD_ID_TEXT]);

@@ -39,3 +39,24 @@ const char *demangle(const char *linkage, struct arena *arena)
     free(plain);
     return name;
 }
+
+const char *demangle_constructed_class(const char *linkage, struct arena *arena)
+{
+    char *bare = arena_copy(arena, linkage, strcspn(linkage, "@."));
+    char *name = is_gnu_v3_mangled_ctor(bare) ? cplus_demangle_v3(bare, DMGL_ANSI) : NULL;
+    const char *class = name ? arena_copy(arena, name, demangle_scope_length(name)) : NULL;
+    free(name);
+    return class;
+}
+
+size_t demangle_scope_length(const char *name)
+{
+    size_t length = 0;
+    int depth = 0;
+    for (const char *at = name; *at; at++) {
+        depth += (*at == '<') - (*at == '>');
+        if (!depth && at[0] == ':' && at[1] == ':')
+            length = at - name;
+    }
+    return length;
+}

@@ -36,6 +36,28 @@ static inline bool die_follow(Dwarf_Die *die, unsigned name, Dwarf_Die *target)
     return dwarf_formref_die(dwarf_attr_integrate(die, name, &attribute), target);
 }
 
+static inline bool die_is_record(Dwarf_Die *die)
+{
+    int tag = dwarf_tag(die);
+    return tag == DW_TAG_structure_type || tag == DW_TAG_class_type || tag == DW_TAG_union_type;
+}
+
+/* A member or a base class that takes up room in its record. */
+static inline bool die_is_field(Dwarf_Die *die)
+{
+    int tag = dwarf_tag(die);
+    return (tag == DW_TAG_member && !dwarf_hasattr(die, DW_AT_declaration) && !dwarf_hasattr(die, DW_AT_bit_size)) ||
+           (tag == DW_TAG_inheritance && !dwarf_hasattr(die, DW_AT_virtuality));
+}
+
+/* Whether an array has no length, or the 0 or 1 that older code writes for a flexible member. */
+static inline bool die_is_open_ended(Dwarf_Die *array)
+{
+    Dwarf_Die range;
+    return dwarf_child(array, &range) != 0 ||
+           (die_number(&range, DW_AT_count) <= 1 && die_number(&range, DW_AT_upper_bound) + 1 <= 1);
+}
+
 static inline const char *die_linkage_name(Dwarf_Die *die)
 {
     const char *name = die_text(die, DW_AT_linkage_name);

@@ -2,6 +2,8 @@
 
 #include <elfutils/libdwelf.h>
 #include <fcntl.h>
+#include <pthread.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -12,6 +14,11 @@
 #include "format/base/map.h"
 #include "format/base/memory.h"
 
+enum { MAX_COPIED_BYTES = 2 << 20, FIRST_BYTES = 1024 };
+
+static __thread bool guarded;
+static struct sigaction unguarded;
+
 void image_spell_build_id(char *text, const void *id, ssize_t length)
 {
     *text = '\0';
@@ -19,31 +26,55 @@ void image_spell_build_id(char *text, const void *id, ssize_t length)
         sprintf(text + 2 * i, "%02x", ((const uint8_t *)id)[i]);
 }
 
+/* Packages replace files by renaming. Anything else may be overwritten in place, so it is copied if that is cheap. */
+static void load(struct image *image, int fd)
+{
+    bool packaged = strncmp(image->path, "/usr/", 5) == 0 || strncmp(image->path, "/lib", 4) == 0;
+    image->copied = !packaged && image->size <= MAX_COPIED_BYTES;
+    int flags = image->copied ? MAP_ANONYMOUS | MAP_POPULATE : MAP_NORESERVE;
+    void *bytes = mmap(NULL, image->size, PROT_READ | PROT_WRITE, MAP_PRIVATE | flags, image->copied ? -1 : fd, 0);
+    if (bytes == MAP_FAILED)
+        return;
+    image->bytes = bytes;
+    elf_version(EV_CURRENT);
+    if (!image->copied || pread(fd, bytes, image->size, 0) == (ssize_t)image->size)
+        image->elf = elf_memory(bytes, image->size);
+}
+
+/* They hold the sizes of all segments, and the build-id. */
+static uint64_t hash_first_bytes(const struct image *image)
+{
+    return map_hash_bytes(image->bytes, image->size < FIRST_BYTES ? image->size : FIRST_BYTES);
+}
+
+static void identify(struct image *image, const struct stat *status)
+{
+    const void *id = NULL;
+    ssize_t length = dwelf_elf_gnu_build_id(image->elf, &id);
+    image_spell_build_id(image->build_id, id, length);
+    image->first_bytes = hash_first_bytes(image);
+    uint64_t facts[] = {map_hash_text(length > 0 ? image->build_id : image->path), image->first_bytes, image->size,
+                        status->st_mtim.tv_sec, status->st_mtim.tv_nsec};
+    image->identity = image->copied ? map_hash_bytes(image->bytes, image->size) : map_hash_bytes(facts, sizeof facts);
+}
+
 struct image *image_adopt(int fd, const char *path)
 {
     if (fd < 0)
         return NULL;
-    struct stat status;
-    void *bytes = MAP_FAILED;
-    if (fstat(fd, &status) == 0 && S_ISREG(status.st_mode))
-        bytes = mmap(NULL, status.st_size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_NORESERVE, fd, 0);
-    close(fd);
-    if (bytes == MAP_FAILED)
-        return NULL;
     struct image *image = memory_zeroed(1, sizeof *image);
-    *image = (struct image){.path = memory_text(path), .bytes = bytes, .size = status.st_size};
-    elf_version(EV_CURRENT);
-    image->elf = elf_memory(image->bytes, image->size);
+    image->path = memory_text(path);
+    struct stat status;
+    if (fstat(fd, &status) == 0 && S_ISREG(status.st_mode)) {
+        image->size = status.st_size;
+        load(image, fd);
+    }
+    close(fd);
     if (elf_kind(image->elf) != ELF_K_ELF) {
         image_close(image);
         return NULL;
     }
-    const void *id = NULL;
-    ssize_t length = dwelf_elf_gnu_build_id(image->elf, &id);
-    image_spell_build_id(image->build_id, id, length);
-    uint64_t facts[] = {map_hash_text(length > 0 ? image->build_id : path), status.st_size, status.st_mtim.tv_sec,
-                        status.st_mtim.tv_nsec};
-    image->identity = map_hash_bytes(facts, sizeof facts);
+    identify(image, &status);
     return image;
 }
 
@@ -57,9 +88,54 @@ void image_close(struct image *image)
     if (!image)
         return;
     elf_end(image->elf);
-    munmap(image->bytes, image->size);
+    if (image->bytes)
+        munmap(image->bytes, image->size);
     free(image->path);
     free(image);
+}
+
+struct image *image_if_built_as(struct image *image, const char *build_id)
+{
+    if (image && strcmp(image->build_id, build_id) == 0)
+        return image;
+    image_close(image);
+    return NULL;
+}
+
+bool image_is_lost(const struct image *image)
+{
+    return image && !image->copied && hash_first_bytes(image) != image->first_bytes;
+}
+
+static void on_bus_error(int number, siginfo_t *info, void *context)
+{
+    (void)context;
+    uintptr_t page = getpagesize();
+    if (guarded && info->si_code == BUS_ADRERR &&
+        mmap((void *)((uintptr_t)info->si_addr & -page), page, PROT_READ | PROT_WRITE,
+             MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0) != MAP_FAILED)
+        return;
+    sigaction(number, &unguarded, NULL);
+    if (info->si_code <= 0)
+        kill(getpid(), number);
+}
+
+static void handle_bus_errors(void)
+{
+    sigaction(SIGBUS, &(struct sigaction){.sa_sigaction = on_bus_error, .sa_flags = SA_SIGINFO}, &unguarded);
+}
+
+void image_guard_thread(void)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    if (guarded)
+        return;
+    guarded = true;
+    pthread_once(&once, handle_bus_errors);
+    sigset_t bus_error;
+    sigemptyset(&bus_error);
+    sigaddset(&bus_error, SIGBUS);
+    pthread_sigmask(SIG_UNBLOCK, &bus_error, NULL);
 }
 
 Elf_Scn *image_section(const struct image *image, const char *name)

@@ -1,36 +1,36 @@
+/* Each call defines its row in the trace at once, and posts the rest of the work to the thread that owns the ledger. */
 #include "recorder/symbols/namer.h"
 
-#include <fcntl.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
-#include "format/base/map.h"
 #include "format/base/memory.h"
-#include "recorder/symbols/calls.h"
 #include "recorder/symbols/demangle.h"
+#include "recorder/symbols/inference.h"
 #include "recorder/symbols/mailbox.h"
-
-struct named_module {
-    struct binary *binary;
-    string_id data_name;
-};
+#include "recorder/symbols/retention.h"
 
 struct namer {
     struct writer *writer;
     struct mailbox *mailbox;
-    ARRAY(struct named_module) modules;
+    char apart[64]; /* the two threads share no cache line */
+    struct ledger ledger;
 };
 
-static void on_idle(void *owner)
+static struct ledger *ledger_of(void *namer)
 {
-    (void)owner;
+    return &((struct namer *)namer)->ledger;
+}
+
+static void on_idle(void *namer)
+{
+    memo_share_all(&ledger_of(namer)->cache);
 }
 
 struct namer *namer_start(struct writer *writer)
 {
     struct namer *namer = memory_zeroed(1, sizeof *namer);
     namer->writer = writer;
+    ledger_open(&namer->ledger, writer);
     namer->mailbox = mailbox_start(namer, on_idle);
     return namer;
 }
@@ -43,27 +43,21 @@ void namer_wait(struct namer *namer)
 void namer_finish(struct namer *namer)
 {
     mailbox_stop(namer->mailbox);
-    array_each(module, &namer->modules)
-        if (module->binary)
-            binary_free(module->binary);
-    array_free(&namer->modules);
+    ledger_close(&namer->ledger);
     free(namer);
 }
 
 struct module_mail {
-    module_id id;
     struct image *image;
-    char name[];
+    module_id id;
+    char path[];
 };
 
-static void on_module(void *owner, const void *message)
+static void on_module(void *namer, const void *message)
 {
-    struct namer *namer = owner;
+    struct ledger *ledger = ledger_of(namer);
     const struct module_mail *mail = message;
-    char *name = memory_format("data of %s", mail->name);
-    array_resize(&namer->modules, mail->id + 1);
-    namer->modules.at[mail->id] = (struct named_module){binary_create(mail->image), writer_string(namer->writer, name)};
-    free(name);
+    ledger_add_module(ledger, mail->id, binary_create(&ledger->cache, mail->image, NULL, NULL), mail->path);
 }
 
 module_id namer_module(struct namer *namer, int fd, const char *path)
@@ -72,9 +66,10 @@ module_id namer_module(struct namer *namer, int fd, const char *path)
     struct module module = {writer_string(namer->writer, path),
                             writer_string(namer->writer, image ? image->build_id : NULL)};
     module_id id = writer_module(namer->writer, &module);
-    struct module_mail *mail = mailbox_draft(namer->mailbox, on_module, sizeof *mail + strlen(path) + 1);
-    *mail = (struct module_mail){id, image};
-    memcpy(mail->name, basename(path), strlen(basename(path)) + 1);
+    size_t size = strlen(path) + 1;
+    struct module_mail *mail = mailbox_draft(namer->mailbox, on_module, sizeof *mail + size);
+    *mail = (struct module_mail){image, id};
+    memcpy(mail->path, path, size);
     mailbox_post(namer->mailbox);
     return id;
 }
@@ -85,31 +80,19 @@ struct frame_mail {
     char name[];
 };
 
-static void on_frame(void *owner, const void *message)
+static void on_frame(void *namer, const void *message)
 {
-    struct namer *namer = owner;
-    struct writer *writer = namer->writer;
+    struct ledger *ledger = ledger_of(namer);
     const struct frame_mail *mail = message;
-    struct arena arena = {0};
-    call_list calls = {0};
-    if (*mail->name)
-        array_push(&calls, (struct call){.function = demangle(mail->name, &arena), .linkage = mail->name});
+    const char *function = *mail->name ? demangle(mail->name, &ledger->arena) : NULL;
+    ledger_add_frame(ledger, mail->id, &mail->frame, function);
+    if (function)
+        writer_symbols(ledger->writer, mail->id,
+                       &(struct symbol){.function = writer_string(ledger->writer, function),
+                                        .linkage = writer_string(ledger->writer, mail->name)},
+                       1);
     else if (mail->frame.module)
-        calls_at(namer->modules.at[mail->frame.module].binary, mail->frame.offset - (mail->frame.kind == FRAME_RETURN),
-                 &calls, &arena);
-    struct symbol *symbols = arena_alloc(&arena, calls.count * sizeof *symbols);
-    array_each(call, &calls)
-        symbols[call - calls.at] = (struct symbol){writer_string(writer, call->function),
-                                                   writer_string(writer, call->linkage),
-                                                   writer_string(writer, call->aliases),
-                                                   writer_string(writer, call->file),
-                                                   call->line,
-                                                   call->column,
-                                                   call->function_line};
-    if (calls.count)
-        writer_symbols(writer, mail->id, symbols, calls.count);
-    array_free(&calls);
-    arena_free(&arena);
+        ledger_name_frame(ledger, mail->id);
 }
 
 frame_id namer_frame(struct namer *namer, const struct frame *frame, const char *name)
@@ -123,9 +106,39 @@ frame_id namer_frame(struct namer *namer, const struct frame *frame, const char 
     return id;
 }
 
+struct stacks_mail {
+    stack_id last, caller;
+    uint32_t count;
+    frame_id frames[];
+};
+
+static void on_stacks(void *namer, const void *message)
+{
+    const struct stacks_mail *mail = message;
+    ledger_add_stacks(ledger_of(namer), mail->last, mail->caller, mail->frames, mail->count);
+}
+
 stack_id namer_stacks(struct namer *namer, stack_id caller, const frame_id *frames, size_t count)
 {
-    return writer_stacks(namer->writer, caller, frames, count);
+    if (!count)
+        return caller;
+    stack_id last = writer_stacks(namer->writer, caller, frames, count);
+    struct stacks_mail *mail = mailbox_draft(namer->mailbox, on_stacks, sizeof *mail + count * sizeof *frames);
+    *mail = (struct stacks_mail){last, caller, count};
+    memcpy(mail->frames, frames, count * sizeof *frames);
+    mailbox_post(namer->mailbox);
+    return last;
+}
+
+struct site_mail {
+    site_id id;
+    stack_id stack;
+};
+
+static void on_site(void *namer, const void *message)
+{
+    const struct site_mail *mail = message;
+    ledger_add_site(ledger_of(namer), mail->id, mail->stack);
 }
 
 site_id namer_site(struct namer *namer, const struct site *site, const char *type)
@@ -133,12 +146,28 @@ site_id namer_site(struct namer *namer, const struct site *site, const char *typ
     site_id id = writer_site(namer->writer, site);
     if (type)
         writer_site_type(namer->writer, id, &(struct site_type){.name = writer_string(namer->writer, type)});
+    struct site_mail *mail = mailbox_draft(namer->mailbox, on_site, sizeof *mail);
+    *mail = (struct site_mail){id, site->stack};
+    mailbox_post(namer->mailbox);
     return id;
+}
+
+struct sizes_mail {
+    struct site_sizes sizes;
+    site_id site;
+};
+
+static void on_sizes(void *namer, const void *message)
+{
+    const struct sizes_mail *mail = message;
+    infer_from_code(ledger_of(namer), mail->site, mail->sizes);
 }
 
 void namer_site_sizes(struct namer *namer, site_id site, struct site_sizes sizes)
 {
-    (void)namer, (void)site, (void)sizes;
+    struct sizes_mail *mail = mailbox_draft(namer->mailbox, on_sizes, sizeof *mail);
+    *mail = (struct sizes_mail){sizes, site};
+    mailbox_post(namer->mailbox);
 }
 
 struct job_mail {
@@ -146,10 +175,10 @@ struct job_mail {
     void *context;
 };
 
-static void on_job(void *owner, const void *message)
+static void on_job(void *namer, const void *message)
 {
     const struct job_mail *mail = message;
-    mail->job(owner, mail->context);
+    mail->job(namer, mail->context);
 }
 
 void namer_run(struct namer *namer, namer_job *job, void *context)
@@ -162,39 +191,32 @@ void namer_run(struct namer *namer, namer_job *job, void *context)
 
 void namer_saw_first_word(struct namer *namer, site_id site, module_id module, uint64_t address)
 {
-    (void)namer, (void)site, (void)module, (void)address;
-}
-
-static string_id name_object(struct namer *namer, module_id module, enum symbol_kind kind, uint64_t address)
-{
-    struct elf_symbol symbol;
-    if (!symtab_find(binary_symtab(namer->modules.at[module].binary), kind, address, &symbol))
-        return namer->modules.at[module].data_name;
-    struct arena arena = {0};
-    string_id name = writer_string(namer->writer, demangle(symbol.name, &arena));
-    arena_free(&arena);
-    return name;
+    retention_first_word(&namer->ledger, site, module, address);
 }
 
 string_id namer_global(struct namer *namer, module_id module, uint64_t address, site_id site)
 {
-    (void)site;
-    return name_object(namer, module, SYMBOL_OBJECT, address);
+    return retention_variable(&namer->ledger, module, SYMBOL_OBJECT, address, site);
 }
 
 string_id namer_thread_local(struct namer *namer, module_id module, uint64_t offset, site_id site)
 {
-    (void)site;
-    return name_object(namer, module, SYMBOL_THREAD_LOCAL, offset);
+    return retention_variable(&namer->ledger, module, SYMBOL_THREAD_LOCAL, offset, site);
 }
 
 string_id namer_member(struct namer *namer, site_id holder, uint64_t offset, site_id site)
 {
-    (void)namer, (void)holder, (void)offset, (void)site;
-    return 0;
+    return retention_member(&namer->ledger, holder, offset, site);
 }
 
 bool namer_module_defines(struct namer *namer, module_id module, const char *name)
 {
-    return symtab_defines_function(binary_symtab(namer->modules.at[module].binary), name);
+    struct binary *binary = namer->ledger.modules.at[module].binary;
+    uint64_t key = memo_key(ASK_DEFINES, map_hash_text(name), 0);
+    const bool *known = binary_recall(binary, key, sizeof *known);
+    if (known)
+        return *known;
+    bool defined = symtab_defines_function(binary_symtab(binary), name);
+    binary_remember(binary, key, &defined, sizeof defined);
+    return defined;
 }

@@ -4,6 +4,7 @@
 #pragma once
 
 #include "format/writer.h"
+#include "recorder/symbols/sizes.h"
 
 struct namer;
 
@@ -24,12 +25,7 @@ stack_id namer_stacks(struct namer *namer, stack_id caller, const frame_id *fram
 /* `type` names what the site makes, where that is known without inference, as for handles. Otherwise NULL. */
 site_id namer_site(struct namer *namer, const struct site *site, const char *type);
 
-/* The sizes that a heap site has allocated so far, from which its type is inferred. Given once for each new site,
- * and again now and then when they have changed. */
-struct site_sizes {
-    uint64_t smallest;
-    uint64_t step; /* the greatest common divisor of the differences between sizes; 0 if all were equal */
-};
+/* Given once for each new heap site, and again now and then when they have changed. */
 void namer_site_sizes(struct namer *namer, site_id site, struct site_sizes sizes);
 
 /* Runs `job` on the namer's thread, after everything given before it. */

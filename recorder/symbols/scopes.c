@@ -26,7 +26,7 @@ struct scopes {
     /* Values are inverted indices. Every unit with a copy of an inline function claims the one that the linker kept,
      * which is the first. */
     struct spans unit_spans;
-    bool all_units_listed;
+    bool all_units_listed, met_split_unit;
     ARRAY(struct scope) list;
     struct code_place place;
 };
@@ -108,13 +108,27 @@ static void index_functions(struct scopes *scopes, struct unit *unit, Dwarf_Die 
         int tag = dwarf_tag(&child);
         if (tag == DW_TAG_subprogram && add_ranges(&unit->functions, &child, scopes->list.count))
             array_push(&scopes->list, (struct scope){.die = child, .caller = scopes->list.count});
-        bool may_hide_functions = tag == DW_TAG_subprogram || tag == DW_TAG_lexical_block ||
-                                  tag == DW_TAG_structure_type || tag == DW_TAG_class_type ||
-                                  tag == DW_TAG_union_type || tag == DW_TAG_enumeration_type;
+        bool may_hide_functions = tag == DW_TAG_subprogram || tag == DW_TAG_lexical_block || die_is_record(&child) ||
+                                  tag == DW_TAG_enumeration_type;
         if (depth < DIE_MAX_DEPTH &&
             (tag == DW_TAG_namespace || tag == DW_TAG_module || (unit->progress == READ_ALL && may_hide_functions)))
             index_functions(scopes, unit, &child, depth + 1);
     }
+}
+
+Dwarf_Die scopes_contents_of(struct scopes *scopes, Dwarf_Die *unit)
+{
+    uint8_t type;
+    Dwarf_Die split;
+    if (dwarf_cu_info(unit->cu, NULL, &type, NULL, &split, NULL, NULL, NULL) != 0 || type != DW_UT_skeleton)
+        return *unit;
+    scopes->met_split_unit = true;
+    return split.addr ? split : *unit;
+}
+
+bool scopes_met_split_unit(const struct scopes *scopes)
+{
+    return scopes && scopes->met_split_unit;
 }
 
 static struct unit *unit_at(struct scopes *scopes, uint64_t address)
@@ -128,12 +142,9 @@ static struct unit *unit_at(struct scopes *scopes, uint64_t address)
         return NULL;
     struct unit *unit = &scopes->units.at[~span->value];
     if (unit->progress == UNREAD) {
-        uint8_t type;
-        if (!dwarf_offdie(scopes->dwarf, unit->offset, &unit->die) ||
-            dwarf_cu_info(unit->die.cu, NULL, &type, NULL, &unit->contents, NULL, NULL, NULL) != 0)
+        if (!dwarf_offdie(scopes->dwarf, unit->offset, &unit->die))
             return NULL;
-        if (type != DW_UT_skeleton || !unit->contents.addr)
-            unit->contents = unit->die;
+        unit->contents = scopes_contents_of(scopes, &unit->die);
     }
     return unit;
 }

@@ -16,5 +16,8 @@ struct scopes *scopes_open(Dwarf *dwarf);
 void scopes_close(struct scopes *scopes);
 /* NULL if no unit covers the address. The answer lasts until the next call. */
 struct code_place *scopes_at(struct scopes *scopes, uint64_t address);
+/* The entry that holds a unit's contents, which under split DWARF is in another file. */
+Dwarf_Die scopes_contents_of(struct scopes *scopes, Dwarf_Die *unit);
+bool scopes_met_split_unit(const struct scopes *scopes);
 /* Only the function. */
 bool scopes_function_at(struct scopes *scopes, uint64_t address, Dwarf_Die *function);

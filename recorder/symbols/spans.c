@@ -42,6 +42,13 @@ const struct span *spans_find(struct spans *spans, uint64_t address)
         else
             end = middle;
     }
+    return begun ? spans_next(spans, at + begun, address) : NULL;
+}
+
+const struct span *spans_next(const struct spans *spans, const struct span *previous, uint64_t address)
+{
+    const struct span *at = spans->list.at;
+    size_t begun = previous - at;
     while (begun && at[begun - 1].high <= address)
         begun = at[begun - 1].outer;
     return begun ? &at[begun - 1] : NULL;

@@ -20,4 +20,6 @@ struct spans {
 void spans_add(struct spans *spans, uint64_t low, uint64_t high, uint32_t value);
 /* Of the spans that cover the address, the one that begins last; among those, the one of the highest value. */
 const struct span *spans_find(struct spans *spans, uint64_t address);
+/* The next span that covers the address, in the same order. */
+const struct span *spans_next(const struct spans *spans, const struct span *previous, uint64_t address);
 void spans_free(struct spans *spans);

@@ -9,6 +9,7 @@
 #include "recorder/symbols/spans.h"
 
 enum { MAX_ALIASES = 32, HIDDEN_VERSION = 0x8000 };
+#define OBSCURE_LOCAL (UINT64_C(1) << 62)
 
 struct table {
     const Elf64_Sym *symbols;
@@ -138,7 +139,7 @@ static const char *name_of(const struct symtab *symtab, uint32_t number, uint64_
     bool outdated =
         table->versions ? table->versions[number] & HIDDEN_VERSION : name[length] && name[length + 1] != '@';
     *obscurity =
-        (uint64_t)local << 62 | (uint64_t)outdated << 61 | strspn(name, "_") << 40 | length << 1 | !name[length];
+        local * OBSCURE_LOCAL | (uint64_t)outdated << 61 | strspn(name, "_") << 40 | length << 1 | !name[length];
     return name;
 }
 
@@ -162,7 +163,7 @@ bool symtab_find(struct symtab *symtab, enum symbol_kind kind, uint64_t address,
     for (const struct span *alias = first_alias(spans, last); alias <= last; alias++) {
         const char *name = name_of(symtab, alias->value, &obscurity);
         if (obscurity < least) {
-            *found = (struct elf_symbol){name, last->low, last->high - last->low};
+            *found = (struct elf_symbol){name, last->low, last->high - last->low, obscurity >= OBSCURE_LOCAL};
             least = obscurity;
         }
     }

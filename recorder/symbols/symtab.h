@@ -9,6 +9,7 @@ enum symbol_kind { SYMBOL_FUNCTION, SYMBOL_OBJECT, SYMBOL_THREAD_LOCAL, SYMBOL_K
 struct elf_symbol {
     const char *name;
     uint64_t address, size;
+    bool local;
 };
 
 struct symtab;

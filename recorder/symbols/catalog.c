@@ -1,0 +1,189 @@
+#include "recorder/symbols/catalog.h"
+
+#include <string.h>
+
+#include "format/base/map.h"
+#include "format/base/memory.h"
+#include "recorder/symbols/demangle.h"
+
+/* About half a second of reading. */
+enum { MAX_ENTRIES_READ = 4000000 };
+
+enum key_kind { KEY_ADDRESS, KEY_THREAD_OFFSET, KEY_DECLARATION, KEY_RECORD };
+
+struct item {
+    Dwarf_Die die;
+    uint32_t earlier; /* one more than the index of the previous item with this key, or 0 */
+};
+
+struct catalog {
+    Dwarf *dwarf;
+    struct scopes *scopes;
+    struct spelling *spelling;
+    Dwarf_CU *cursor;
+    bool exhausted;
+    size_t entries_read;
+    struct map units_read;
+    ARRAY(struct item) items;
+    struct map latest; /* one more than an item's index, by key */
+};
+
+struct catalog *catalog_open(Dwarf *dwarf, struct scopes *scopes, struct spelling *spelling)
+{
+    struct catalog *catalog = memory_zeroed(1, sizeof *catalog);
+    *catalog = (struct catalog){.dwarf = dwarf, .scopes = scopes, .spelling = spelling};
+    return catalog;
+}
+
+void catalog_close(struct catalog *catalog)
+{
+    map_free(&catalog->units_read);
+    map_free(&catalog->latest);
+    array_free(&catalog->items);
+    free(catalog);
+}
+
+static void add(struct catalog *catalog, uint64_t key, Dwarf_Die *die)
+{
+    uint64_t *latest = map_put(&catalog->latest, key);
+    array_push(&catalog->items, (struct item){*die, *latest});
+    *latest = catalog->items.count;
+}
+
+static uint64_t key_of(enum key_kind kind, uint64_t value)
+{
+    return map_hash_pair(value, kind);
+}
+
+static bool operand_of(Dwarf_Attribute *location, Dwarf_Op *operation, uint64_t *value)
+{
+    Dwarf_Attribute indexed;
+    *value = operation->number;
+    switch (operation->atom) {
+    case DW_OP_addr:
+    case DW_OP_const4u:
+    case DW_OP_const8u:
+        return true;
+    case DW_OP_addrx:
+    case DW_OP_GNU_addr_index:
+        return dwarf_getlocation_attr(location, operation, &indexed) == 0 && dwarf_formaddr(&indexed, value) == 0;
+    case DW_OP_constx:
+    case DW_OP_GNU_const_index:
+        return dwarf_getlocation_attr(location, operation, &indexed) == 0 && dwarf_formudata(&indexed, value) == 0;
+    default:
+        return false;
+    }
+}
+
+static void add_variable(struct catalog *catalog, Dwarf_Die *variable)
+{
+    Dwarf_Attribute location;
+    Dwarf_Op *operations;
+    size_t count;
+    uint64_t value;
+    if (dwarf_attr(variable, DW_AT_location, &location)) {
+        if (dwarf_getlocation(&location, &operations, &count) != 0 || !count ||
+            !operand_of(&location, operations, &value))
+            return;
+        if (count == 1)
+            add(catalog, key_of(KEY_ADDRESS, value), variable);
+        else if (operations[1].atom == DW_OP_form_tls_address || operations[1].atom == DW_OP_GNU_push_tls_address)
+            add(catalog, key_of(KEY_THREAD_OFFSET, value), variable);
+    } else if (dwarf_hasattr(variable, DW_AT_declaration)) {
+        const char *name = die_linkage_name(variable) ? die_linkage_name(variable) : dwarf_diename(variable);
+        if (name)
+            add(catalog, key_of(KEY_DECLARATION, map_hash_text(name)), variable);
+    }
+}
+
+/* Records are filed under their own tidy name. Working out the scopes around each would cost too much. */
+static uint64_t record_key(const char *own_name)
+{
+    struct arena arena = {0};
+    uint64_t hash = map_hash_text(strchr(own_name, '<') ? spelling_tidy(own_name, &arena) : own_name);
+    arena_free(&arena);
+    return key_of(KEY_RECORD, hash);
+}
+
+static void read_entries(struct catalog *catalog, Dwarf_Die *parent, int depth)
+{
+    if (depth > DIE_MAX_DEPTH)
+        return;
+    die_each(child, parent) {
+        catalog->entries_read++;
+        int tag = dwarf_tag(&child);
+        Dwarf_Die imported;
+        bool record = die_is_record(&child);
+        if (tag == DW_TAG_variable)
+            add_variable(catalog, &child);
+        else if (tag == DW_TAG_imported_unit && depth == 0 && die_follow(&child, DW_AT_import, &imported))
+            catalog_prefer(catalog, &imported);
+        else if (record && dwarf_hasattr(&child, DW_AT_byte_size) && dwarf_diename(&child))
+            add(catalog, record_key(dwarf_diename(&child)), &child);
+        if (record || tag == DW_TAG_namespace || tag == DW_TAG_module || tag == DW_TAG_lexical_block ||
+            tag == DW_TAG_common_block || (tag == DW_TAG_subprogram && !dwarf_hasattr(&child, DW_AT_declaration)))
+            read_entries(catalog, &child, depth + 1);
+    }
+}
+
+void catalog_prefer(struct catalog *catalog, Dwarf_Die *die)
+{
+    Dwarf_Die unit;
+    if (!dwarf_diecu(die, &unit, NULL, NULL))
+        return;
+    unit = scopes_contents_of(catalog->scopes, &unit);
+    if (!(*map_put(&catalog->units_read, (uintptr_t)unit.addr))++)
+        read_entries(catalog, &unit, 0);
+}
+
+static bool read_another_unit(struct catalog *catalog)
+{
+    Dwarf_Die unit;
+    catalog->exhausted =
+        catalog->exhausted || catalog->entries_read > MAX_ENTRIES_READ ||
+        dwarf_get_units(catalog->dwarf, catalog->cursor, &catalog->cursor, NULL, NULL, &unit, NULL) != 0;
+    if (!catalog->exhausted && unit.addr)
+        catalog_prefer(catalog, &unit);
+    return !catalog->exhausted;
+}
+
+bool catalog_variable(struct catalog *catalog, enum symbol_kind kind, const struct elf_symbol *symbol, Dwarf_Die *found)
+{
+    uint64_t defined = key_of(kind == SYMBOL_THREAD_LOCAL ? KEY_THREAD_OFFSET : KEY_ADDRESS, symbol->address);
+    uint64_t declared = key_of(KEY_DECLARATION, map_hash_bytes(symbol->name, strcspn(symbol->name, "@")));
+    do {
+        uint64_t number = map_get(&catalog->latest, defined);
+        if (!number && !symbol->local)
+            number = map_get(&catalog->latest, declared);
+        if (number) {
+            *found = catalog->items.at[number - 1].die;
+            return true;
+        }
+    } while (read_another_unit(catalog));
+    return false;
+}
+
+static bool is_named(struct catalog *catalog, Dwarf_Die *record, const char *name)
+{
+    struct arena arena = {0};
+    bool same = strcmp(spelling_tidy(spelling_qualified(catalog->spelling, record, &arena), &arena), name) == 0;
+    arena_free(&arena);
+    return same;
+}
+
+bool catalog_record(struct catalog *catalog, const char *name, Dwarf_Die *found)
+{
+    size_t scope = demangle_scope_length(name);
+    uint64_t key = record_key(scope ? name + scope + strlen("::") : name);
+    size_t seen = 0;
+    do {
+        for (uint64_t number = map_get(&catalog->latest, key); number > seen;
+             number = catalog->items.at[number - 1].earlier) {
+            *found = catalog->items.at[number - 1].die;
+            if (is_named(catalog, found, name))
+                return true;
+        }
+        seen = catalog->items.count;
+    } while (read_another_unit(catalog));
+    return false;
+}

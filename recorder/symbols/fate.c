@@ -1,0 +1,399 @@
+#include "recorder/symbols/fate.h"
+
+#include <string.h>
+
+#include "format/base/memory.h"
+#include "recorder/symbols/callees.h"
+#include "recorder/symbols/demangle.h"
+#include "recorder/symbols/globals.h"
+#include "recorder/symbols/spelling.h"
+
+enum {
+    LEAD_IN_BYTES = 96,
+    LEAD_IN_TRIES = 12,
+    MAX_INSTRUCTIONS = 300,
+    MAX_BARE_INSTRUCTIONS = 80, /* without debug information, where the only question is whether this is a wrapper */
+    MAX_PATH_INSTRUCTIONS = 120,
+    MAX_PATHS = 24,
+    MAX_HEADER = 256,
+};
+
+struct search {
+    struct binary *binary;
+    const struct processor *processor;
+    Dwarf_Die function;
+    struct fate *fate;
+    ARRAY(struct machine) paths;
+    struct map visited;
+    int budget;
+};
+
+static void add_clue(struct search *search, struct clue clue)
+{
+    struct fate *fate = search->fate;
+    if (!clue.type.kind)
+        return;
+    for (struct clue *known = fate->clues; known < fate->clues + fate->clue_count; known++) {
+        if (known->offset != clue.offset || known->type.size != clue.type.size)
+            continue;
+        if (known->type.name == clue.type.name || known->from_allocator)
+            return;
+        /* Sizes cannot tell a class from a base or member that fills it. */
+        if (types_begins_with(search->binary, &clue.type, &known->type))
+            known->type = clue.type;
+        if (clue.type.size)
+            return;
+    }
+    if (fate->clue_count < MAX_CLUES)
+        fate->clues[fate->clue_count++] = clue;
+}
+
+static bool is_near_start(const struct value *value)
+{
+    return value->kind == VALUE_BLOCK && value->offset <= MAX_HEADER;
+}
+
+/* Only an array of objects with destructors starts within its block, after a count. */
+static void note_type(struct search *search, const struct value *value, struct type type)
+{
+    if (value->kind == VALUE_BLOCK &&
+        (!value->offset || (value->offset == 8 && search->fate->clue_count < MAX_CLUES / 2)))
+        add_clue(search, (struct clue){type, value->offset, false});
+}
+
+/* `value` is kept at an offset within something declared as `holder`. */
+static void note_holder(struct search *search, const struct value *value, Dwarf_Die *holder, uint64_t offset)
+{
+    Dwarf_Die pointee;
+    if (is_near_start(value) && members_pointee(search->binary, holder, offset, &pointee) == TYPED_POINTER)
+        note_type(search, value, types_describe(search->binary, &pointee));
+}
+
+static void note_variable(struct search *search, const struct machine *machine, struct variable *variable)
+{
+    struct value place = machine_locate(machine, variable);
+    if (!variable->in_memory) {
+        note_holder(search, &place, &variable->type, variable->piece);
+        return;
+    }
+    for (const struct slot *slot = machine->slots; slot < machine->slots + machine->slot_count; slot++)
+        if (place.kind == VALUE_STACK && slot->offset - place.offset < variable->size)
+            note_holder(search, &slot->value, &variable->type, slot->offset - place.offset + variable->piece);
+}
+
+static void note_result(struct search *search, const struct value *value, Dwarf_Die *function)
+{
+    Dwarf_Die type;
+    if (die_follow(function, DW_AT_type, &type))
+        note_holder(search, value, &type, 0);
+}
+
+static void note_vtable(struct search *search, const struct value *block, const struct value *word)
+{
+    struct arena arena = {0};
+    const char *name = word->kind == VALUE_IMPORT ? globals_class_name(word->name, &arena) : NULL;
+    if (name)
+        note_type(search, block, types_named(search->binary, name));
+    else if (value_is_constant(word) && word->offset > MAX_HEADER)
+        note_type(search, block, *globals_class(search->binary, word->offset));
+    arena_free(&arena);
+}
+
+static void hand_on(struct search *search, const struct value *value, unsigned way, bool untyped)
+{
+    struct fate *fate = search->fate;
+    if (is_near_start(value) && !fate->handed_on) {
+        fate->handed_on = way;
+        fate->header = value->offset;
+        fate->untyped = untyped;
+    }
+}
+
+static void note_store(struct search *search, const struct machine *machine, const struct value *address,
+                       const struct value *value)
+{
+    if (address->kind == VALUE_BLOCK) {
+        search->fate->filled = true;
+        if (search->fate->described && !address->offset)
+            note_vtable(search, address, value);
+        return;
+    }
+    if (value->kind != VALUE_BLOCK)
+        return;
+    Dwarf_Die pointee, holder = address->type;
+    enum pointer_kind kind = machine_pointee_at(machine, address, &pointee);
+    /* A variable that the compiler moves about may be giving up this very slot. */
+    if (kind == TYPED_POINTER && (address->kind != VALUE_STACK || machine_is_settled(machine, address)))
+        note_type(search, value, types_describe(search->binary, &pointee));
+    if (address->kind == VALUE_POINTER && address->parameter && !address->offset && !address->scale && kind &&
+        types_describe(search->binary, &holder).kind == TYPE_PLAIN)
+        hand_on(search, value, BY_RESULT + address->parameter, kind == VOID_POINTER);
+    else if (address->kind != VALUE_STACK)
+        search->fate->kept = true;
+}
+
+static void note_return(struct search *search, const struct machine *machine)
+{
+    const struct value *result = &machine->registers[search->processor->result];
+    Dwarf_Die type, pointee;
+    if (!search->fate->described) {
+        /* A function that returns nothing may happen to leave the pointer in the register. */
+        if (!search->fate->kept)
+            hand_on(search, result, BY_RESULT, false);
+        return;
+    }
+    if (!is_near_start(result) || !die_follow(&search->function, DW_AT_type, &type))
+        return;
+    enum pointer_kind kind = members_pointee(search->binary, &type, 0, &pointee);
+    struct type declared = types_describe(search->binary, &type);
+    /* A large record is returned in memory, and a word may be a pointer in disguise. */
+    if (declared.size > 2 * sizeof(uint64_t) || (!kind && declared.size != sizeof(uint64_t)))
+        return;
+    note_holder(search, result, &type, 0);
+    hand_on(search, result, BY_RESULT, kind != TYPED_POINTER);
+}
+
+static bool first_parameter(Dwarf_Die *function, Dwarf_Die *parameter)
+{
+    die_each(child, function)
+        if (dwarf_tag(&child) == DW_TAG_formal_parameter) {
+            *parameter = child;
+            return true;
+        }
+    return false;
+}
+
+static void note_arguments(struct search *search, const struct machine *machine, struct callee *callee)
+{
+    const struct value *first = &machine->registers[search->processor->arguments[0]];
+    struct arena arena = {0};
+    const char *class = first->kind == VALUE_BLOCK ? demangle_constructed_class(callee->linkage, &arena) : NULL;
+    Dwarf_Die this, type;
+    if (class && callee->described && first_parameter(&callee->die, &this) && die_follow(&this, DW_AT_type, &type))
+        note_holder(search, first, &type, 0);
+    else if (class)
+        note_type(search, first, types_named(search->binary, class));
+    arena_free(&arena);
+    if (!callee->described)
+        return;
+    struct function_variables *variables = variables_of(search->binary->variables, &callee->die);
+    variables_each(variable, variables, callee->address)
+        if (variable->parameter && !variable->in_memory && !(search->processor->preserved >> (variable->base & 63) & 1))
+            note_variable(search, machine, variable);
+}
+
+static bool passes_block(const struct search *search, const struct machine *machine)
+{
+    for (int i = 0; i < search->processor->argument_count; i++)
+        if (machine->registers[search->processor->arguments[i]].kind == VALUE_BLOCK)
+            return true;
+    return false;
+}
+
+/* Returns whether the callee comes back. */
+static bool make_call(struct search *search, struct machine *machine, const struct value *destination)
+{
+    const struct processor *processor = search->processor;
+    struct callee callee = callee_at(search->binary, destination);
+    struct value first = machine->registers[processor->arguments[0]], result = {.kind = VALUE_POINTER};
+    Dwarf_Die type;
+    if (search->fate->described && passes_block(search, machine))
+        note_arguments(search, machine, &callee);
+    machine_forget(machine, ~processor->preserved);
+    if (callee_returns_first_argument(&callee))
+        machine->registers[processor->result] = first;
+    else if (callee.described && die_follow(&callee.die, DW_AT_type, &type) &&
+             members_pointee(search->binary, &type, 0, &result.type) == TYPED_POINTER &&
+             types_describe(search->binary, &type).size == sizeof(uint64_t))
+        machine->registers[processor->result] = result;
+    return !callee_never_returns(&callee);
+}
+
+static void take_steps(struct search *search, struct machine *machine, const struct instruction *instruction)
+{
+    for (const struct step *step = instruction->steps; step < instruction->steps + instruction->step_count; step++) {
+        struct value sum = machine_sum(machine, &step->sum);
+        bool whole_store = step->kind == STEP_STORE && !step->narrow && step->reg != REGISTER_NONE;
+        const struct value *stored = whole_store ? &machine->registers[step->reg] : &UNKNOWN_VALUE;
+        search->fate->used |= sum.kind == VALUE_BLOCK || stored->kind == VALUE_BLOCK;
+        if (step->kind == STEP_STORE)
+            note_store(search, machine, &sum, stored);
+        machine_step(machine, step);
+    }
+    machine_forget(machine, instruction->clobbered);
+}
+
+/* Chooses where a branch leads, and leaves the other way for later. The block is never null. */
+static uint64_t branch(struct search *search, const struct machine *machine, enum control control, uint64_t taken,
+                       uint64_t next)
+{
+    if (control != GO_MAYBE && machine->registers[REGISTER_TESTED].kind == VALUE_BLOCK)
+        return control == GO_IF_ZERO ? next : taken;
+    if (search->paths.count < MAX_PATHS) {
+        array_push(&search->paths, *machine);
+        array_last(&search->paths)->address = taken;
+    }
+    return next;
+}
+
+/* Runs one instruction, and returns the address of the next, or 0. */
+static uint64_t advance(struct search *search, struct machine *machine)
+{
+    const struct instruction *decoded = code_decode(search->binary->code, machine->address);
+    if (!decoded)
+        return 0;
+    struct instruction instruction = *decoded;
+    uint64_t next = machine->address + instruction.length;
+    take_steps(search, machine, &instruction);
+    struct value destination = machine_sum(machine, &instruction.destination);
+    switch (instruction.control) {
+    case GO_ON:
+        return next;
+    case GO_CALL:
+        return make_call(search, machine, &destination) ? next : 0;
+    case GO_JUMP:
+        if (value_is_constant(&destination))
+            return destination.offset;
+        if (destination.kind == VALUE_IMPORT && make_call(search, machine, &destination))
+            note_return(search, machine);
+        return 0;
+    case GO_RETURN:
+        note_return(search, machine);
+        return 0;
+    case GO_NOWHERE:
+        return 0;
+    default:
+        return branch(search, machine, instruction.control, destination.offset, next);
+    }
+}
+
+static void follow(struct search *search, struct machine machine)
+{
+    uint64_t address = machine.address;
+    for (int i = 0; address && address != MAP_NO_KEY && i < MAX_PATH_INSTRUCTIONS && search->budget-- > 0; i++) {
+        if (!machine_holds_block(&machine) || (*map_put(&search->visited, address))++)
+            return;
+        machine_go(&machine, address);
+        if (machine.variables)
+            variables_each(variable, machine.variables, address)
+                note_variable(search, &machine, variable);
+        address = advance(search, &machine);
+    }
+}
+
+/* Runs from `start` straight to the call that ends at `end`, and leaves the machine just before the callee runs.
+ * Fails if `start` was not the start of an instruction, which shows as never meeting `end`. */
+static bool run_up(struct search *search, struct machine *machine, uint64_t start, uint64_t end, struct value *callee)
+{
+    machine_start(machine, search->binary, start);
+    for (;;) {
+        const struct instruction *decoded = code_decode(search->binary->code, machine->address);
+        if (!decoded)
+            return false;
+        struct instruction instruction = *decoded;
+        uint64_t next = machine->address + instruction.length;
+        take_steps(search, machine, &instruction);
+        *callee = machine_sum(machine, &instruction.destination);
+        if (next >= end)
+            return next == end && instruction.control == GO_CALL;
+        if (instruction.control == GO_JUMP || instruction.control == GO_RETURN || instruction.control == GO_NOWHERE ||
+            (instruction.control == GO_CALL && !make_call(search, machine, callee)))
+            machine_start(machine, search->binary, next);
+        else
+            machine_go(machine, next);
+    }
+}
+
+static struct value lead_in(struct search *search, struct machine *machine, uint64_t return_address)
+{
+    uint64_t start = return_address - LEAD_IN_BYTES;
+    struct elf_symbol symbol;
+    if (symtab_find(binary_symtab(search->binary), SYMBOL_FUNCTION, return_address - 1, &symbol) &&
+        return_address - symbol.address < 2 * LEAD_IN_BYTES)
+        start = symbol.address;
+    struct value callee;
+    for (int tries = 0;
+         !run_up(search, machine, start + tries * search->processor->alignment, return_address, &callee);)
+        if (++tries == LEAD_IN_TRIES) {
+            machine_start(machine, search->binary, return_address);
+            return UNKNOWN_VALUE;
+        }
+    for (int i = 0; i < SIZE_ARGUMENTS; i++) {
+        const struct value *argument = &machine->registers[search->processor->arguments[i]];
+        if (argument->kind == VALUE_NUMBER)
+            search->fate->arguments[i] = (struct amount){argument->offset, argument->scale};
+    }
+    return callee;
+}
+
+/* A container's allocator says what it allocates, even where no variable is left to say so. */
+static void note_allocator(struct search *search, uint64_t return_address)
+{
+    struct code_place *place = scopes_at(search->binary->scopes, return_address - 1);
+    array_each(call, &place->calls) {
+        const char *name = die_text(call, DW_AT_name);
+        Dwarf_Die type, pointee;
+        if (name && strcmp(name, "allocate") == 0 &&
+            spelling_language(search->binary->spelling, call) == LANGUAGE_CXX && die_follow(call, DW_AT_type, &type) &&
+            members_pointee(search->binary, &type, 0, &pointee) == TYPED_POINTER) {
+            add_clue(search, (struct clue){types_describe(search->binary, &pointee), 0, true});
+            return;
+        }
+    }
+}
+
+static void receive(struct search *search, struct machine *machine, uint64_t return_address, unsigned arrives)
+{
+    const struct processor *processor = search->processor;
+    struct value block = {.kind = VALUE_BLOCK};
+    if (arrives == BY_RESULT) {
+        machine_forget(machine, ~processor->preserved);
+        machine->registers[processor->result] = block;
+    } else if (arrives - BY_FIRST_ARGUMENT < processor->argument_count) {
+        struct value address = machine->registers[processor->arguments[arrives - BY_FIRST_ARGUMENT]];
+        machine_forget(machine, ~processor->preserved);
+        note_store(search, machine, &address, &block);
+        machine_store(machine, &address, &block);
+        search->fate->used = true;
+    }
+    machine->address = return_address;
+    machine_anchor(machine);
+}
+
+static void explore(struct search *search, uint64_t return_address, unsigned arrives)
+{
+    struct machine machine;
+    struct value destination = lead_in(search, &machine, return_address);
+    if (search->fate->described)
+        note_allocator(search, return_address);
+    receive(search, &machine, return_address, arrives);
+    array_push(&search->paths, machine);
+    for (size_t i = 0; i < search->paths.count; i++)
+        follow(search, search->paths.at[i]);
+    /* A callee that jumps to the allocator leaves no frame of its own. */
+    struct callee callee = callee_at(search->binary, &destination);
+    if (callee.described && arrives == BY_RESULT)
+        note_result(search, &(struct value){.kind = VALUE_BLOCK}, &callee.die);
+}
+
+const struct fate *fate_after(struct binary *binary, uint64_t return_address, unsigned arrives)
+{
+    uint64_t key = memo_key(ASK_FATE, return_address, arrives);
+    const struct fate *known = binary_recall(binary, key, sizeof *known);
+    if (known)
+        return known;
+    struct fate *fate = memory_zeroed(1, sizeof *fate + MAX_CLUES * sizeof *fate->clues);
+    for (int i = 0; i < SIZE_ARGUMENTS; i++)
+        fate->arguments[i].scale = 1;
+    if (binary_code(binary)) {
+        struct search search = {.binary = binary, .processor = code_processor(binary->code), .fate = fate};
+        fate->described = scopes_function_at(binary_scopes(binary), return_address - 1, &search.function);
+        search.budget = fate->described ? MAX_INSTRUCTIONS : MAX_BARE_INSTRUCTIONS;
+        explore(&search, return_address, arrives);
+        array_free(&search.paths);
+        map_free(&search.visited);
+    }
+    known = binary_remember(binary, key, fate, sizeof *fate + fate->clue_count * sizeof *fate->clues);
+    free(fate);
+    return known;
+}

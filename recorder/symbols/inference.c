@@ -1,0 +1,313 @@
+#include "recorder/symbols/inference.h"
+
+#include <string.h>
+
+enum { MAX_CLIMB = 24, MAX_ROUNDING = 64, MAX_LINK_BYTES = 32 };
+
+/* How a type accounts for a site's sizes. */
+enum fit {
+    FIT_NONE,
+    FIT_UNKNOWN, /* the type has no size */
+    FIT_PREFIX,  /* something follows it */
+    FIT_ARRAY,
+    FIT_FLEXIBLE,
+    FIT_EXACT,
+};
+
+struct candidate {
+    struct binary *binary;
+    const struct type *type;
+    enum fit fit;
+    uint16_t header;
+    bool array;
+    bool provisional; /* bytes, in a function that only passes the block on */
+};
+
+/* The state of a walk from the allocator outwards. */
+struct climb {
+    struct site_sizes sizes;
+    enum role allocator;
+    uint64_t header;
+    bool kept;         /* a function on the way holds on to the block, and may be handing out only a part of it */
+    bool count_is_one; /* calloc was asked for one element */
+    struct candidate best;
+};
+
+static enum fit fit_of(const struct type *type, struct site_sizes sizes, uint64_t header)
+{
+    if (!type->kind || sizes.smallest < header)
+        return FIT_NONE;
+    uint64_t smallest = sizes.smallest - header;
+    if (!type->size)
+        return type->kind == TYPE_OPAQUE ? FIT_UNKNOWN : FIT_NONE;
+    if (smallest == type->size && !sizes.step && type->kind != TYPE_BYTE)
+        return FIT_EXACT;
+    if (type->tail && smallest >= type->tail)
+        return FIT_FLEXIBLE;
+    if (smallest % type->size == 0 && sizes.step % type->size == 0)
+        return FIT_ARRAY;
+    return smallest >= type->size ? FIT_PREFIX : FIT_NONE;
+}
+
+static bool is_constant(struct amount amount, uint64_t value)
+{
+    return !amount.scale && amount.offset == value;
+}
+
+static bool passes_constant(const struct fate *fate, uint64_t value)
+{
+    return is_constant(fate->arguments[0], value) || is_constant(fate->arguments[1], value) ||
+           is_constant(fate->arguments[2], value);
+}
+
+/* Whether the size is written into this function, rather than given to it or worked out by it. */
+static bool fixes_size(const struct climb *climb, const struct fate *fate)
+{
+    uint64_t size = climb->sizes.smallest - climb->header;
+    const struct amount *first = fate->arguments;
+    return !climb->sizes.step && (passes_constant(fate, size) ||
+                                  (!first->scale && !first[1].scale && first->offset * first[1].offset == size));
+}
+
+/* The standard library's nodes and control blocks have reserved names. */
+static bool is_container_node(const char *type)
+{
+    return strncmp(type, "std::_", strlen("std::_")) == 0 && type[strlen(type) - 1] != '*';
+}
+
+/* An array may happen to have one element, but then the code still multiplies. */
+static bool counts_elements(const struct climb *climb, const struct fate *fate, const struct clue *clue,
+                            struct binary *binary)
+{
+    uint64_t size = clue->type.size;
+    if (climb->allocator == ROLE_NEW_ARRAY)
+        return true;
+    if (clue->from_allocator)
+        return !is_container_node(memo_text(binary->memo, clue->type.name));
+    if (climb->allocator == ROLE_CALLOC && !climb->count_is_one)
+        return !passes_constant(fate, 1);
+    if (passes_constant(fate, size))
+        return false;
+    for (const struct amount *amount = fate->arguments; amount < fate->arguments + SIZE_ARGUMENTS; amount++)
+        if (amount->scale == size && amount->offset % size == 0)
+            return true;
+    return false;
+}
+
+/* `sizeof header + n` may happen to be a multiple of the header. */
+static bool adds_to_size(const struct fate *fate, uint64_t size)
+{
+    for (const struct amount *amount = fate->arguments; amount < fate->arguments + SIZE_ARGUMENTS; amount++)
+        if (amount->scale % size && amount->offset - size < size)
+            return true;
+    return false;
+}
+
+static enum fit fit_in_context(const struct climb *climb, const struct fate *fate, const struct clue *clue)
+{
+    const struct type *type = &clue->type;
+    if (clue->offset && climb->allocator != ROLE_NEW_ARRAY)
+        return FIT_NONE;
+    enum fit fit = fit_of(type, climb->sizes, climb->header + clue->offset);
+    if (clue->from_allocator || fit == FIT_NONE || fit == FIT_EXACT)
+        return fit;
+    if (climb->kept)
+        return FIT_NONE;
+    /* A `new` expression makes one whole object: a smaller type is its base class or its first member. */
+    if (climb->allocator == ROLE_NEW && fixes_size(climb, fate) && fit != FIT_UNKNOWN && fit != FIT_FLEXIBLE)
+        return type->kind == TYPE_DYNAMIC ? FIT_PREFIX : FIT_NONE;
+    if (type->kind == TYPE_BYTE || fit == FIT_UNKNOWN)
+        return fit;
+    /* Wrappers round sizes up. */
+    if (fit == FIT_PREFIX && !climb->sizes.step && passes_constant(fate, type->size) &&
+        climb->sizes.smallest - type->size < MAX_ROUNDING)
+        return FIT_EXACT;
+    return fit == FIT_ARRAY && type->kind != TYPE_PLAIN && adds_to_size(fate, type->size) ? FIT_PREFIX : fit;
+}
+
+static bool is_better(const struct candidate *new, const struct candidate *old)
+{
+    if (!new->fit || old->fit == FIT_EXACT)
+        return false;
+    if (!old->fit || new->fit == FIT_EXACT)
+        return true;
+    if (new->type->kind == TYPE_BYTE)
+        return old->provisional && !new->provisional;
+    if (old->type->kind == TYPE_BYTE)
+        return old->provisional;
+    /* A smaller type is a view of the larger one's beginning. */
+    return new->type->size > old->type->size && old->fit != FIT_UNKNOWN;
+}
+
+static bool only_passes_on(const struct climb *climb, const struct fate *fate)
+{
+    if (!fate->handed_on || fixes_size(climb, fate))
+        return false;
+    if (fate->untyped)
+        return !(fate->kept && fate->header);
+    for (size_t i = 0; i < fate->clue_count; i++)
+        if (fate->clues[i].type.kind != TYPE_BYTE)
+            return false;
+    return !fate->kept && (!fate->filled || fate->header || fate->clue_count);
+}
+
+static void weigh_clues(struct climb *climb, struct binary *binary, const struct fate *fate, bool wrapper)
+{
+    for (const struct clue *clue = fate->clues; clue < fate->clues + fate->clue_count; clue++) {
+        struct candidate candidate = {binary, &clue->type, fit_in_context(climb, fate, clue),
+                                      climb->header + clue->offset,
+                                      .provisional = wrapper && clue->type.kind == TYPE_BYTE};
+        if (is_better(&candidate, &climb->best)) {
+            candidate.array =
+                candidate.fit == FIT_ARRAY || (candidate.fit == FIT_PREFIX && clue->type.kind == TYPE_PLAIN) ||
+                (candidate.fit == FIT_EXACT && !clue->type.tail && counts_elements(climb, fate, clue, binary));
+            climb->best = candidate;
+        }
+        if (clue->from_allocator && candidate.fit)
+            return;
+    }
+}
+
+static void leave_frame(struct climb *climb, const struct fate *fate)
+{
+    /* What a wrapper calls the block describes its own header. */
+    if (fate->header && fate->untyped && !fate->kept)
+        climb->best = (struct candidate){0};
+    climb->header += fate->header;
+    climb->kept |= fate->kept && fate->header;
+    climb->count_is_one |= passes_constant(fate, 1);
+}
+
+static const struct fate *fate_of(struct ledger *ledger, struct frame_row *frame, unsigned arrives)
+{
+    struct binary *binary = ledger->modules.at[frame->module].binary;
+    if (arrives != BY_RESULT)
+        return fate_after(binary, frame->offset, arrives);
+    if (!frame->fate)
+        frame->fate = fate_after(binary, frame->offset, arrives);
+    return frame->fate;
+}
+
+static struct frame_row *frame_of(struct ledger *ledger, stack_id stack)
+{
+    return &ledger->frames.at[ledger->stacks.at[stack].frame];
+}
+
+/* Without its debug information, libc has no name for the function that asprintf calls. */
+static enum role role_at(struct ledger *ledger, stack_id stack)
+{
+    const struct frame_row *frame = frame_of(ledger, stack),
+                           *caller = frame_of(ledger, ledger->stacks.at[stack].caller);
+    bool helper = !frame->role && caller->role == ROLE_TEXT_OUT_PARAMETER && caller->module == frame->module;
+    return helper ? ROLE_TEXT_OUT_PARAMETER : frame->role;
+}
+
+static unsigned hands_on_by(enum role role)
+{
+    if (role == ROLE_OUT_PARAMETER || role == ROLE_TEXT_OUT_PARAMETER)
+        return BY_FIRST_ARGUMENT;
+    return role == ROLE_PLUMBING || role == ROLE_TEXT_KEPT ? NOT_HANDED_ON : BY_RESULT;
+}
+
+struct verdict infer_verdict(struct ledger *ledger, site_id id)
+{
+    const struct site_row *site = &ledger->sites.at[id];
+    struct climb climb = {.sizes = site->sizes, .allocator = frame_of(ledger, site->stack)->role};
+    unsigned arrives = hands_on_by(climb.allocator), wrappers = 0;
+    bool text = false, unproven = false;
+    stack_id stack = site->stack;
+    for (unsigned depth = 0; depth < MAX_CLIMB && (stack = ledger->stacks.at[stack].caller); depth++) {
+        struct frame_row *frame = frame_of(ledger, stack);
+        enum role role = wrappers == depth ? role_at(ledger, stack) : ROLE_NONE;
+        if (role) {
+            text |= role >= ROLE_TEXT;
+            climb.allocator = role;
+            arrives = hands_on_by(role);
+            wrappers++;
+            unproven = false;
+            continue;
+        }
+        if (!arrives || frame->kind != FRAME_RETURN || !frame->module)
+            break;
+        const struct fate *fate = fate_of(ledger, frame, arrives);
+        /* Without debug information, only its caller shows whether a function returns anything. */
+        if (unproven && !fate->used && !fate->handed_on) {
+            wrappers--;
+            break;
+        }
+        bool wrapper = only_passes_on(&climb, fate);
+        wrappers += wrapper && wrappers == depth;
+        unproven = wrappers > depth && !fate->described;
+        if (!text)
+            weigh_clues(&climb, ledger->modules.at[frame->module].binary, fate, wrapper);
+        leave_frame(&climb, fate);
+        arrives = fate->handed_on;
+        if (wrappers <= depth && (text || climb.best.fit == FIT_EXACT))
+            break;
+    }
+    const struct candidate *best = &climb.best;
+    if (text)
+        return (struct verdict){&ledger->text, 0, FROM_CODE, wrappers, .array = true};
+    if (!best->fit)
+        return (struct verdict){.wrappers = wrappers};
+    return (struct verdict){
+        ledger_shape(ledger, best->binary, best->type),         best->header, FROM_CODE, wrappers, best->array,
+        .guessed = best->fit <= FIT_PREFIX || best->provisional};
+}
+
+void infer_from_code(struct ledger *ledger, site_id id, struct site_sizes sizes)
+{
+    struct site_row *site = &ledger->sites.at[id];
+    site->sizes = sizes;
+    site->sized = true;
+    struct verdict earlier = site->verdict;
+    ledger_judge(ledger, id, infer_verdict(ledger, id));
+    if (earlier.evidence == FROM_VTABLE)
+        infer_from_vtable(ledger, id, earlier.shape);
+    else if (earlier.evidence == FROM_HOLDER)
+        infer_from_holder(ledger, id, earlier.shape);
+}
+
+void infer_from_vtable(struct ledger *ledger, site_id id, struct shape *class)
+{
+    const struct site_row *site = &ledger->sites.at[id];
+    struct verdict verdict = site->verdict;
+    if (verdict.shape == class || !site->sized)
+        return;
+    enum fit fit = fit_of(&class->type, site->sizes, 0);
+    if (verdict.evidence == FROM_VTABLE) {
+        /* The site makes more than one class. */
+        verdict.guessed = true;
+    } else if (fit && (!verdict.shape || verdict.guessed ||
+                       (verdict.shape->type.kind == TYPE_DYNAMIC && fit == FIT_EXACT && !verdict.array))) {
+        /* Any other type that the code gave holds the object as a member or an element. */
+        verdict = (struct verdict){class,
+                                   0,
+                                   FROM_VTABLE,
+                                   verdict.wrappers,
+                                   fit == FIT_ARRAY,
+                                   .guessed = fit == FIT_PREFIX || fit == FIT_ARRAY ||
+                                              (fit == FIT_UNKNOWN && site->sizes.step)};
+    }
+    ledger_judge(ledger, id, verdict);
+}
+
+/* Such as `struct list_head`, which points into the middle of whatever embeds it. */
+static bool is_link(struct shape *shape)
+{
+    return shape->type.kind == TYPE_RECORD && shape->type.size <= MAX_LINK_BYTES &&
+           members_at(shape->binary, &shape->type, 0)->pointee.size == shape->type.size;
+}
+
+void infer_from_holder(struct ledger *ledger, site_id id, struct shape *pointee)
+{
+    const struct site_row *site = &ledger->sites.at[id];
+    const struct verdict *known = &site->verdict;
+    if (!site->sized || (known->shape && (!known->guessed || known->evidence != FROM_CODE)))
+        return;
+    enum fit fit = fit_of(&pointee->type, site->sizes, 0);
+    bool dynamic = pointee->type.kind == TYPE_DYNAMIC;
+    if (fit == FIT_EXACT || (!known->shape && fit && (dynamic || (fit != FIT_PREFIX && !is_link(pointee)))))
+        ledger_judge(ledger, id,
+                     (struct verdict){pointee, 0, FROM_HOLDER, known->wrappers, fit == FIT_ARRAY && !dynamic, true});
+}

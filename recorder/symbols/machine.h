@@ -1,0 +1,67 @@
+/* Runs a function's instructions on what can be known of their values without running the program: which of them
+ * are the new block, and what the others point at. */
+#pragma once
+
+#include "recorder/symbols/code.h"
+#include "recorder/symbols/members.h"
+#include "recorder/symbols/variables.h"
+
+enum value_kind {
+    VALUE_NUMBER,  /* `offset` plus an unknown multiple of `scale` */
+    VALUE_BLOCK,   /* the block's address plus `offset` */
+    VALUE_STACK,   /* the canonical frame address plus `offset` */
+    VALUE_POINTER, /* `offset` bytes into an object of `type`; into any element of an array if there is a `scale` */
+    VALUE_IMPORT,  /* the address of the symbol `name` in another module, plus `offset` */
+};
+
+struct value {
+    enum value_kind kind;
+    uint8_t parameter; /* of a pointer that is one of the function's parameters, as in `struct variable` */
+    uint64_t offset, scale;
+    union {
+        Dwarf_Die type;
+        const char *name;
+    };
+};
+
+enum { MACHINE_SLOTS = 12 };
+
+struct machine {
+    struct binary *binary;
+    uint64_t address;                     /* of the next instruction */
+    struct function_variables *variables; /* there; NULL without debug information */
+    struct value registers[REGISTER_COUNT + 1];
+    struct slot {
+        uint64_t offset;
+        struct value value;
+    } slots[MACHINE_SLOTS];
+    unsigned slot_count;
+};
+
+static const struct value UNKNOWN_VALUE = {.scale = 1};
+
+static inline bool value_is_constant(const struct value *value)
+{
+    return value->kind == VALUE_NUMBER && !value->scale;
+}
+
+/* Starts at an address, knowing nothing but where the stack is. */
+void machine_start(struct machine *machine, struct binary *binary, uint64_t address);
+/* Moves to an address, and learns what the variables there say about the registers. */
+void machine_go(struct machine *machine, uint64_t address);
+/* Learns again where the stack is. */
+void machine_anchor(struct machine *machine);
+
+struct value machine_sum(const struct machine *machine, const struct sum *sum);
+void machine_step(struct machine *machine, const struct step *step);
+void machine_store(struct machine *machine, const struct value *address, const struct value *value);
+/* Forgets a mask of registers. */
+void machine_forget(struct machine *machine, uint64_t registers);
+bool machine_holds_block(const struct machine *machine);
+
+/* The address of a variable in memory, or the value of any other. */
+struct value machine_locate(const struct machine *machine, const struct variable *variable);
+/* What the pointer that is kept at an address points at, by the declared type of that place. */
+enum pointer_kind machine_pointee_at(const struct machine *machine, const struct value *address, Dwarf_Die *pointee);
+/* Whether an address in the stack belongs to a variable that never moves. */
+bool machine_is_settled(const struct machine *machine, const struct value *address);

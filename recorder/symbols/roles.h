@@ -1,0 +1,18 @@
+/* What the standard libraries' functions do with a block, which is known without reading their code. */
+#pragma once
+
+enum role {
+    ROLE_NONE,
+    ROLE_CALLOC,
+    ROLE_NEW,
+    ROLE_NEW_ARRAY,
+    ROLE_OUT_PARAMETER,
+    ROLE_PLUMBING, /* allocates for its caller, by no way that can be followed */
+    /* These make arrays of characters. */
+    ROLE_TEXT,
+    ROLE_TEXT_OUT_PARAMETER,
+    ROLE_TEXT_KEPT,
+};
+
+/* `function` is demangled. */
+enum role role_of(const char *function);

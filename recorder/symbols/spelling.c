@@ -1,0 +1,269 @@
+#include "recorder/symbols/spelling.h"
+
+#include <ctype.h>
+#include <inttypes.h>
+#include <string.h>
+
+#include "format/base/array.h"
+#include "format/base/map.h"
+#include "format/base/memory.h"
+
+enum { MAX_ORIGINS = 8, MAX_DECLARATORS = 16 };
+
+struct spelling {
+    Dwarf *dwarf;
+    /* Entries do not point at their parents, so a parent is searched for from the top of the unit. */
+    ARRAY(Dwarf_Die) children;
+    struct map families; /* by a parent's address: the index of its first child, then 32 bits of count */
+};
+
+struct spelling *spelling_open(Dwarf *dwarf)
+{
+    struct spelling *spelling = memory_zeroed(1, sizeof *spelling);
+    spelling->dwarf = dwarf;
+    return spelling;
+}
+
+void spelling_close(struct spelling *spelling)
+{
+    array_free(&spelling->children);
+    map_free(&spelling->families);
+    free(spelling);
+}
+
+/* The last child with children of its own that begins at or before `die`. */
+static bool child_towards(struct spelling *spelling, Dwarf_Die *parent, const Dwarf_Die *die, Dwarf_Die *found)
+{
+    if (!map_find(&spelling->families, (uintptr_t)parent->addr)) {
+        uint64_t first = spelling->children.count;
+        bool in_family = false;
+        die_each(child, parent) {
+            bool has_children = dwarf_haschildren(&child) > 0;
+            if (has_children || in_family)
+                array_push(&spelling->children, child);
+            in_family = has_children;
+        }
+        *map_put(&spelling->families, (uintptr_t)parent->addr) = first << 32 | (spelling->children.count - first);
+    }
+    uint64_t family = map_get(&spelling->families, (uintptr_t)parent->addr);
+    size_t first = family >> 32, begun = first;
+    for (size_t end = first + (uint32_t)family; begun < end;) {
+        size_t middle = begun + (end - begun) / 2;
+        if (spelling->children.at[middle].addr <= die->addr)
+            begun = middle + 1;
+        else
+            end = middle;
+    }
+    if (begun == first)
+        return false;
+    *found = spelling->children.at[begun - 1];
+    return found->addr != die->addr && dwarf_haschildren(found) > 0;
+}
+
+static bool parent_of(struct spelling *spelling, Dwarf_Die *die, Dwarf_Die *parent)
+{
+    if (!dwarf_diecu(die, parent, NULL, NULL))
+        return false;
+    for (Dwarf_Die child; child_towards(spelling, parent, die, &child);)
+        *parent = child;
+    return true;
+}
+
+/* The units that dwz makes name no language, and are taken to be like the first that does. */
+enum language spelling_language(struct spelling *spelling, Dwarf_Die *die)
+{
+    Dwarf_Die top;
+    int code = dwarf_srclang(dwarf_diecu(die, &top, NULL, NULL));
+    for (Dwarf_CU *unit = NULL; code < 0 && dwarf_get_units(spelling->dwarf, unit, &unit, NULL, NULL, &top, NULL) == 0;)
+        code = dwarf_srclang(&top);
+    switch (code) {
+    case DW_LANG_C_plus_plus:
+    case DW_LANG_C_plus_plus_03:
+    case DW_LANG_C_plus_plus_11:
+    case DW_LANG_C_plus_plus_14:
+    case 0x2a: /* C++17 and C++20, which older headers lack */
+    case 0x2b:
+        return LANGUAGE_CXX;
+    case DW_LANG_Rust:
+        return LANGUAGE_RUST;
+    case DW_LANG_Fortran77:
+    case DW_LANG_Fortran90:
+    case DW_LANG_Fortran95:
+    case DW_LANG_Fortran03:
+    case DW_LANG_Fortran08:
+        return LANGUAGE_FORTRAN;
+    default:
+        return LANGUAGE_C;
+    }
+}
+
+static Dwarf_Die declaration_of(Dwarf_Die die)
+{
+    Dwarf_Attribute link;
+    for (int i = 0; i < MAX_ORIGINS; i++)
+        if (!(dwarf_attr(&die, DW_AT_abstract_origin, &link) || dwarf_attr(&die, DW_AT_specification, &link)) ||
+            !dwarf_formref_die(&link, &die))
+            break;
+    return die;
+}
+
+static const char *own_name(Dwarf_Die *die)
+{
+    const char *name = die_text(die, DW_AT_name);
+    return name ? name : dwarf_tag(die) == DW_TAG_namespace ? "(anonymous namespace)" : "(anonymous)";
+}
+
+const char *spelling_qualified(struct spelling *spelling, Dwarf_Die *die, struct arena *arena)
+{
+    const char *name = own_name(die);
+    Dwarf_Die at = declaration_of(*die), parent;
+    if (spelling_language(spelling, &at) == LANGUAGE_C)
+        return name;
+    for (int depth = 0; depth < DIE_MAX_DEPTH && parent_of(spelling, &at, &parent); depth++) {
+        if (dwarf_tag(&parent) != DW_TAG_namespace && dwarf_tag(&parent) != DW_TAG_module && !die_is_record(&parent))
+            break;
+        die_follow(&parent, DW_AT_signature, &parent);
+        name = arena_format(arena, "%s::%s", own_name(&parent), name);
+        at = declaration_of(parent);
+    }
+    return name;
+}
+
+static bool is_word_character(char c)
+{
+    return isalnum((unsigned char)c) || c == '_';
+}
+
+/* No replacement is longer than what it replaces. */
+static void replace_all(char *name, const char *old, const char *new)
+{
+    size_t old_length = strlen(old), new_length = strlen(new);
+    char *out = name;
+    char before = '\0';
+    for (const char *in = name; *in;) {
+        if (*in == *old && strncmp(in, old, old_length) == 0 &&
+            !(is_word_character(*old) && is_word_character(before)) &&
+            !(is_word_character(old[old_length - 1]) && is_word_character(in[old_length]))) {
+            out = mempcpy(out, new, new_length);
+            in += old_length;
+            before = old[old_length - 1];
+        } else {
+            before = *out++ = *in++;
+        }
+    }
+    *out = '\0';
+}
+
+static void drop_last_argument(char *name, const char *opening)
+{
+    for (char *at = name; (at = strstr(at, opening));) {
+        char *end = at + strlen(opening);
+        for (int depth = 1; *end && depth; end++)
+            depth += (*end == '<') - (*end == '>');
+        if (*end == '>')
+            memmove(at, end, strlen(end) + 1);
+        else
+            at++;
+    }
+}
+
+const char *spelling_tidy(const char *name, struct arena *arena)
+{
+    static const char *const synonyms[][2] = {
+        {"std::__cxx11::", "std::"},
+        {"std::__1::", "std::"},
+        {"(anonymous namespace)::", ""},
+        {" >", ">"},
+        {"long long unsigned int", "unsigned long long"},
+        {"long unsigned int", "unsigned long"},
+        {"short unsigned int", "unsigned short"},
+        {"long int", "long"},
+        {"short int", "short"},
+        {", (__gnu_cxx::_Lock_policy)2", ""},
+    };
+    static const char *const defaults[] = {", std::allocator<", ", std::char_traits<", ", std::less<",
+                                           ", std::equal_to<",  ", std::hash<",        ", std::default_delete<"};
+    char *tidy = arena_text(arena, name);
+    for (size_t i = 0; i < sizeof synonyms / sizeof *synonyms; i++)
+        replace_all(tidy, synonyms[i][0], synonyms[i][1]);
+    for (size_t i = 0; i < sizeof defaults / sizeof *defaults; i++)
+        drop_last_argument(tidy, defaults[i]);
+    replace_all(tidy, "std::basic_string<char>", "std::string");
+    return tidy;
+}
+
+static const char *add_dimension(const char *element, const char *dimension, struct arena *arena)
+{
+    const char *after_template = strrchr(element, '>');
+    const char *inner = strchrnul(after_template ? after_template : element, '[');
+    if (element[strlen(element) - 1] != ']' || inner == element)
+        inner = element + strlen(element);
+    return arena_format(arena, "%.*s%s%s", (int)(inner - element), element, dimension, inner);
+}
+
+const char *spelling_array_of(const char *element, struct arena *arena)
+{
+    return *element ? add_dimension(element, "[]", arena) : element;
+}
+
+static const char *dimensions_of(Dwarf_Die *array, struct arena *arena)
+{
+    const char *text = "";
+    die_each(range, array) {
+        uint64_t count = dwarf_hasattr(&range, DW_AT_count) ? die_number(&range, DW_AT_count)
+                                                            : die_number(&range, DW_AT_upper_bound) + 1;
+        text = count > 1 ? arena_format(arena, "%s[%" PRIu64 "]", text, count) : arena_format(arena, "%s[]", text);
+    }
+    return text;
+}
+
+/* Such as `value_type` in a container, which says less than what it stands for. */
+static bool is_library_alias(struct spelling *spelling, Dwarf_Die *alias)
+{
+    Dwarf_Die parent, target;
+    if (spelling_language(spelling, alias) != LANGUAGE_CXX || !die_follow(alias, DW_AT_type, &target))
+        return false;
+    if (die_is_record(&target) && !dwarf_diename(&target))
+        return false;
+    return *own_name(alias) == '_' || (parent_of(spelling, alias, &parent) && die_is_record(&parent));
+}
+
+static const char *spell_named(struct spelling *spelling, Dwarf_Die *type, struct arena *arena)
+{
+    die_follow(type, DW_AT_signature, type);
+    const char *name = spelling_tidy(spelling_qualified(spelling, type, arena), arena);
+    int tag = dwarf_tag(type);
+    const char *keyword = tag == DW_TAG_structure_type     ? "struct"
+                          : tag == DW_TAG_union_type       ? "union"
+                          : tag == DW_TAG_enumeration_type ? "enum"
+                                                           : NULL;
+    return keyword && spelling_language(spelling, type) == LANGUAGE_C ? arena_format(arena, "%s %s", keyword, name)
+                                                                      : name;
+}
+
+static const char *spell(struct spelling *spelling, Dwarf_Die *type, int depth, struct arena *arena)
+{
+    if (!type || depth > MAX_DECLARATORS)
+        return "void";
+    Dwarf_Die self = *type, target, *inner = die_follow(type, DW_AT_type, &target) ? &target : NULL;
+    int tag = dwarf_tag(type);
+    if (tag == DW_TAG_const_type || tag == DW_TAG_volatile_type || tag == DW_TAG_restrict_type ||
+        tag == DW_TAG_atomic_type || (tag == DW_TAG_typedef && is_library_alias(spelling, type)))
+        return spell(spelling, inner, depth + 1, arena);
+    if (tag == DW_TAG_array_type)
+        return add_dimension(spell(spelling, inner, depth + 1, arena), dimensions_of(type, arena), arena);
+    if (tag == DW_TAG_subroutine_type)
+        return arena_format(arena, "%s ()", spell(spelling, inner, depth + 1, arena));
+    if ((tag != DW_TAG_pointer_type && tag != DW_TAG_reference_type) || dwarf_diename(type))
+        return spell_named(spelling, &self, arena);
+    const char *pointee = spell(spelling, inner, depth + 1, arena);
+    int length = strlen(pointee);
+    if (inner && dwarf_tag(inner) == DW_TAG_subroutine_type)
+        return arena_format(arena, "%.*s(*)()", length - 2, pointee);
+    return arena_format(arena, "%s%s*", pointee, length && pointee[length - 1] == '*' ? "" : " ");
+}
+
+const char *spelling_type(struct spelling *spelling, Dwarf_Die *type, struct arena *arena)
+{
+    return spell(spelling, type, 0, arena);
+}
