@@ -1,90 +1,14 @@
 #include "format/block.h"
 
-enum { BIRTH_SITE, BIRTH_SIZE, BIRTH_ID, BIRTH_COLUMNS };
-enum { DEATH_GAP, DEATH_OBJECT, DEATH_STACK, DEATH_COLUMNS };
-enum { SIZE_SLOTS = 1024 };
-
-/* Swaps 0 with `expected`, which makes it its own inverse. */
-static inline uint64_t swap_with_zero(uint64_t number, uint64_t expected)
+static bool unpack_ids(struct block *block, struct unpacker *unpacker, const struct table *table)
 {
-    uint64_t differs = -(uint64_t)(number != expected), zero = -(uint64_t)(number == 0);
-    return (number & differs) | (expected & zero);
-}
-
-/* Sites are numbered in order of first use, so 0 stands for the one after the highest so far. */
-static void code_sites(const uint64_t *from, uint64_t *to, size_t count, bool decoding)
-{
-    uint64_t highest = 0;
-    for (size_t row = 0; row < count; row++) {
-        uint64_t given = from[row], coded = swap_with_zero(given, highest + 1), site = decoding ? coded : given;
-        to[row] = coded;
-        highest = site > highest ? site : highest;
+    bool sound = unpack_column(unpacker, table, BIRTH_ID, &block->ids);
+    object_id previous = 0;
+    array_each(id, &block->ids) {
+        sound &= *id > previous;
+        previous = *id;
     }
-}
-
-/* 0 stands for the previous size at the same site. */
-static void code_sizes(const uint64_t *sites, const uint64_t *from, uint64_t *to, size_t count, bool decoding)
-{
-    uint64_t previous[SIZE_SLOTS] = {0};
-    for (size_t row = 0; row < count; row++) {
-        uint64_t *slot = &previous[sites[row] % SIZE_SLOTS], given = from[row], coded = swap_with_zero(given, *slot);
-        to[row] = coded;
-        *slot = decoding ? coded : given;
-    }
-}
-
-void block_pack_births(const struct block *block, struct packer *packer)
-{
-    size_t count = block->sites.count;
-    schema_pack(packer, TABLE_RUNS, block->runs.at, block->runs.count);
-    if (!count)
-        return;
-    uint64_t *numbers = pack_table(packer, TABLE_BIRTHS, count, block->ids.count ? BIRTH_COLUMNS : BIRTH_ID);
-    code_sites(block->sites.at, numbers, count, false);
-    pack_column(packer, numbers, PACK_VARINTS);
-    code_sizes(block->sites.at, block->sizes.at, numbers, count, false);
-    pack_column(packer, numbers, PACK_VARINTS);
-    if (block->ids.count) {
-        for (size_t row = 0; row < count; row++)
-            numbers[row] = block->ids.at[row] - (row ? block->ids.at[row - 1] : 0) - 1;
-        pack_column(packer, numbers, PACK_VARINTS);
-    }
-    schema_pack(packer, TABLE_LABELS, block->labels.at, block->labels.count);
-}
-
-void block_pack_deaths(const struct block *block, struct packer *packer)
-{
-    size_t count = block->dead.count;
-    if (!count)
-        return;
-    const uint64_t *after = block->dead_after.at, *dead = block->dead.at;
-    uint64_t *numbers = pack_table(packer, TABLE_DEATHS, count, block->dead_stacks.count ? DEATH_COLUMNS : DEATH_STACK);
-    for (size_t row = 0; row < count; row++)
-        numbers[row] = after[row] - (row ? after[row - 1] : 0);
-    pack_column(packer, numbers, PACK_VARINTS);
-    uint64_t previous = 0, before = block->before;
-    for (size_t row = 0; row < count; row++) {
-        uint64_t age = (before + after[row] - dead[row]) << 1, step = zigzag(dead[row] - previous) << 1 | 1;
-        numbers[row] = age < step ? age : step;
-        previous = dead[row];
-    }
-    pack_column(packer, numbers, PACK_VARINTS);
-    if (block->dead_stacks.count)
-        pack_column(packer, block->dead_stacks.at, PACK_VARINTS);
-}
-
-void block_add_object(struct block *block, const struct object *object)
-{
-    struct run *run = block->runs.count ? array_last(&block->runs) : NULL;
-    if (run && run->time == object->born && run->thread == object->thread)
-        run->births++;
-    else
-        array_push(&block->runs, (struct run){.births = 1, .time = object->born, .thread = object->thread});
-    if (object->label)
-        array_push(&block->labels, (struct label_row){block->sites.count, object->label});
-    array_push(&block->ids, object->id);
-    array_push(&block->sites, object->site);
-    array_push(&block->sizes, object->size);
+    return sound;
 }
 
 static bool unpack_births(struct block *block, struct unpacker *unpacker, const struct table *table,
@@ -93,21 +17,13 @@ static bool unpack_births(struct block *block, struct unpacker *unpacker, const 
     if (!unpack_column(unpacker, table, BIRTH_SITE, &block->sites) ||
         !unpack_column(unpacker, table, BIRTH_SIZE, &block->sizes))
         return false;
-    code_sites(block->sites.at, block->sites.at, table->rows, true);
-    code_sizes(block->sites.at, block->sizes.at, block->sizes.at, table->rows, true);
-    if (table->column_count > BIRTH_ID) {
-        if (!unpack_column(unpacker, table, BIRTH_ID, &block->ids))
-            return false;
-        object_id previous = block->before;
-        array_each(id, &block->ids) {
-            if (__builtin_add_overflow(*id, previous + 1, id) || *id > INT64_MAX)
-                return false;
-            previous = *id;
-        }
-        if (previous == block->before + table->rows)
-            block->ids.count = 0;
+    uint64_t last_sizes[SIZE_SLOTS] = {0}, *sites = block->sites.at, *sizes = block->sizes.at, highest = 0;
+    for (size_t row = 0, count = table->rows; row < count; row++) {
+        uint64_t site = sites[row], *last_size = &last_sizes[site % SIZE_SLOTS];
+        sizes[row] = *last_size = swap_with_zero(sizes[row], *last_size);
+        highest = site > highest ? site : highest;
     }
-    return numbers_highest(block->sites.at, table->rows) < limits->of[TABLE_SITES];
+    return highest < limits->of[TABLE_SITES] && (!block->is_piece || unpack_ids(block, unpacker, table));
 }
 
 static bool unpack_deaths(struct block *block, struct unpacker *unpacker, const struct table *table,
@@ -117,14 +33,12 @@ static bool unpack_deaths(struct block *block, struct unpacker *unpacker, const 
         !unpack_column(unpacker, table, DEATH_OBJECT, &block->dead) ||
         (table->column_count > DEATH_STACK && !unpack_column(unpacker, table, DEATH_STACK, &block->dead_stacks)))
         return false;
-    uint64_t *after = block->dead_after.at, *dead = block->dead.at, before = block->before, births = 0, object = 0;
+    uint64_t *after = block->dead_after.at, *dead = block->dead.at, before = block->before, births = 0;
     bool wrong = false;
     for (size_t row = 0, count = table->rows; row < count; row++) {
         wrong |= after[row] > MAX_DATA_ROWS;
         after[row] = births += after[row];
-        uint64_t code = dead[row], stepped = -(code & 1);
-        dead[row] = object = ((object + unzigzag(code >> 1)) & stepped) | ((before + births - (code >> 1)) & ~stepped);
-        wrong |= object - 1 >= before + births;
+        wrong |= dead[row] - 1 >= before + births;
     }
     return !wrong && numbers_highest(block->dead_stacks.at, block->dead_stacks.count) < limits->of[TABLE_STACKS];
 }
@@ -177,7 +91,7 @@ bool block_unpack(struct block *block, struct unpacker *unpacker, const byte_lis
 /* The first birth from `row` on that is not in `graves`, or one at or beyond `end`. */
 static inline size_t next_survivor(const struct block *block, const struct graves *graves, size_t row, size_t end)
 {
-    if (block->ids.count) {
+    if (block->is_piece) {
         while (row < end && graves_word(graves, block->ids.at[row] / 64) >> block->ids.at[row] % 64 & 1)
             row++;
         return row;
@@ -202,7 +116,7 @@ size_t block_survivors(const struct block *block, size_t births, const struct gr
             label++;
         bool labelled = label < block->labels.count && block->labels.at[label].birth == row;
         objects[count++] = (struct object){
-            .id = block->ids.count ? block->ids.at[row] : block->before + 1 + row,
+            .id = block->is_piece ? block->ids.at[row] : block->before + 1 + row,
             .size = block->sizes.at[row],
             .born = block->runs.at[run - 1].time,
             .site = (site_id)block->sites.at[row],

@@ -68,7 +68,7 @@ static const struct field name_fields[] = {RISING_ID(frame, FRAMES), NUMBER(symb
 #undef ROW
 
 #define ROW struct source
-static const struct field source_fields[] = {STRING(file), {AT(hash), .packing = PACK_PLANES}};
+static const struct field source_fields[] = {STRING(file), NUMBER(hash)};
 #undef ROW
 
 #define ROW struct stack_row
@@ -275,7 +275,9 @@ void schema_pack(struct packer *packer, enum table_kind kind, const void *rows, 
     if (!count)
         return;
     const struct schema *schema = &schemas[kind];
-    uint64_t *numbers = pack_table(packer, kind, count, schema->field_count);
+    pack_table(packer, kind, count, schema->field_count);
+    array_reserve(&packer->numbers, count);
+    uint64_t *numbers = packer->numbers.at;
     for (const struct field *field = schema->fields; field < schema->fields + schema->field_count; field++) {
         gather(numbers, (const uint8_t *)rows + field->offset, field->size, schema->row_size, count);
         pack_column(packer, numbers, field->packing);

@@ -7,46 +7,30 @@
 
 #include "format/base/array.h"
 #include "format/layout.h"
+#include "format/varint.h"
 
 typedef ARRAY(uint8_t) byte_list;
 typedef ARRAY(uint64_t) number_list;
 
-/* Maps differences near zero, of either sign, to small numbers. */
-static inline uint64_t zigzag(uint64_t difference)
-{
-    return difference << 1 ^ -(difference >> 63);
-}
-
-static inline uint64_t unzigzag(uint64_t code)
-{
-    return code >> 1 ^ -(code & 1);
-}
-
 struct packer {
     byte_list payload;
     size_t rows, total_rows; /* of the current table, and of all */
-    number_list numbers;
-    byte_list column, plain, squeezed[2];
+    number_list numbers;     /* for callers to gather a column in */
+    byte_list plain, squeezed[2];
 };
 
-/* How to store a column. Readers understand every choice. */
-enum packing {
-    PACK_VARINTS = 0, /* best where sequences of numbers repeat */
-    PACK_PLANES = 1,  /* byte by byte: fastest, and best where only the low bytes are noisy */
-    PACK_DELTAS = 2,
-};
+/* Whether a column holds its numbers, or the difference of each from the one before. Readers understand both. */
+enum packing { PACK_VARINTS, PACK_DELTAS };
 
-/* Begins a table, and returns room for the numbers of one column. */
-uint64_t *pack_table(struct packer *packer, enum table_kind kind, size_t rows, size_t columns);
+/* Begins a table, whose columns must follow. */
+void pack_table(struct packer *packer, enum table_kind kind, size_t rows, size_t columns);
 void pack_column(struct packer *packer, const uint64_t *numbers, enum packing packing);
+/* The same for numbers that are varints already, and deltas if `packing` says so. */
+void pack_varints(struct packer *packer, struct bytes varints, enum packing packing);
 /* The size to which zeros must bring the payload, for its rows to be allowed in a chunk of this kind. */
 size_t packer_padded_size(const struct packer *packer, enum chunk_kind kind);
 void packer_clear(struct packer *packer);
 void packer_free(struct packer *packer);
-
-struct bytes {
-    const uint8_t *at, *end;
-};
 
 struct table {
     uint64_t kind;

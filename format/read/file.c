@@ -98,6 +98,7 @@ static bool read_block(struct reading *reading, process_id process, chunk_id chu
 bool reading_span(struct reading *reading, process_id process, const struct span *span, enum block_parts parts)
 {
     struct block *block = &reading->block;
+    block->is_piece = false;
     block->before = span->before;
     if (!read_block(reading, process, span->chunk, parts))
         return false;
@@ -107,14 +108,14 @@ bool reading_span(struct reading *reading, process_id process, const struct span
         deaths += run->deaths;
     }
     uint64_t earliest = span->position ? span[-1].time : 0;
-    return (births == span->births && deaths == span->deaths && !block->ids.count &&
-            block->runs.at[0].time >= earliest && array_last(&block->runs)->time == span->time) ||
+    return (births == span->births && deaths == span->deaths && block->runs.at[0].time >= earliest &&
+            array_last(&block->runs)->time == span->time) ||
            reading_fail(reading);
 }
 
 bool reading_piece(struct reading *reading, process_id process, chunk_id chunk)
 {
-    reading->block.before = 0;
+    reading->block.is_piece = true;
     return read_block(reading, process, chunk, BLOCK_BIRTHS);
 }
 

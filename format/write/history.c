@@ -14,7 +14,7 @@ enum {
 struct checkpoint_writer {
     struct writer *writer;
     struct history *history;
-    struct block piece;
+    struct builder piece;
     struct packer packer;
     ARRAY(chunk_id) chunks;
 };
@@ -26,23 +26,23 @@ static void keep(struct history *history, const struct packer *packer, object_id
     array_push(&history->packed, (struct packed_births){copy, before, births});
 }
 
-void history_add(struct history *history, const struct block *block, const struct packer *packer)
+void history_add(struct history *history, const struct builder *block, const struct packer *packer)
 {
-    if (block->sites.count)
-        keep(history, packer, block->before, block->sites.count);
-    history->births += block->sites.count;
-    history->deaths += block->dead.count;
-    history->effort += block->sites.count + block->dead.count + EFFORT_PER_CHUNK;
-    graves_add(&history->graves, block->dead.at, block->dead.count, history->births);
+    if (block->births)
+        keep(history, packer, history->births, block->births);
+    history->births += block->births;
+    history->deaths += block->deaths;
+    history->effort += block->births + block->deaths + EFFORT_PER_CHUNK;
+    graves_add(&history->graves, block->dead.at, block->deaths, history->births);
 }
 
 static void write_piece(struct checkpoint_writer *out)
 {
     packer_clear(&out->packer);
-    block_pack_births(&out->piece, &out->packer);
+    builder_pack_births(&out->piece, &out->packer);
     array_push(&out->chunks, output_data(out->writer, &out->packer));
     keep(out->history, &out->packer, 0, 0);
-    block_clear(&out->piece);
+    builder_clear(&out->piece);
 }
 
 /* Replaces what the history has packed with the pieces of the new checkpoint. */
@@ -56,20 +56,21 @@ static void write_pieces(struct checkpoint_writer *out)
     struct unpacker unpacker = {0};
     ARRAY(struct object) survivors = {0};
     array_each(source, &sources) {
+        block.is_piece = !source->births;
         block.before = source->before;
-        if (!(source->births && graves_hold_all(&history->graves, source->before + 1, source->births)) &&
+        if ((block.is_piece || !graves_hold_all(&history->graves, source->before + 1, source->births)) &&
             block_unpack(&block, &unpacker, &source->payload, BLOCK_BIRTHS, &any_id)) {
             array_reserve(&survivors, block.sites.count);
             survivors.count = block_survivors(&block, block.sites.count, &history->graves, survivors.at);
             array_each(object, &survivors) {
-                block_add_object(&out->piece, object);
-                if (out->piece.ids.count == PIECE_OBJECTS)
+                builder_add_object(&out->piece, object);
+                if (out->piece.births == PIECE_OBJECTS)
                     write_piece(out);
             }
         }
         array_free(&source->payload);
     }
-    if (out->piece.ids.count)
+    if (out->piece.births)
         write_piece(out);
     array_free(&survivors);
     unpacker_free(&unpacker);
@@ -93,7 +94,7 @@ void history_checkpoint(struct history *history, struct writer *writer, process_
     rows_end(writer);
     array_free(&out.chunks);
     packer_free(&out.packer);
-    block_free(&out.piece);
+    builder_free(&out.piece);
 }
 
 void history_free(struct history *history)

@@ -2,7 +2,7 @@
  * compressed, and a bit for each death. That takes a few bytes per live object, and next to no work per event. */
 #pragma once
 
-#include "format/block.h"
+#include "format/write/builder.h"
 #include "format/write/output.h"
 
 struct packed_births {
@@ -20,8 +20,8 @@ struct history {
     uint64_t effort; /* of a seek from the last checkpoint to here, in events */
 };
 
-/* `packer` holds what block_pack_births made of the block. */
-void history_add(struct history *history, const struct block *block, const struct packer *packer);
+/* `packer` holds what builder_pack_births made of the block. */
+void history_add(struct history *history, const struct builder *block, const struct packer *packer);
 /* Writes a checkpoint after the last block, if seeking there has become slow enough to be worth one. */
 void history_checkpoint(struct history *history, struct writer *writer, process_id process);
 void history_free(struct history *history);

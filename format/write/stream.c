@@ -1,21 +1,17 @@
-/* The events of one process. The hot calls only store their arguments; all encoding happens a block at a time. */
+/* The events of one process. They are written a block at a time, with their totals and samples. */
 #include "format/base/memory.h"
 #include "format/write/history.h"
 
 enum {
     BLOCK_EVENTS = 1 << 17,
-    FIRST_ROOM = 64,
     /* A sample covers this share of the process's life so far, so their number grows with its logarithm. */
     SAMPLES_PER_LIFE = 512,
 };
 
 struct stream {
-    size_t room; /* events that the block's columns can still take */
     uint64_t heap_bytes, highest_bytes, now;
     struct totals totals; /* its three counts are brought up to date when a block is written */
-    struct block block;
 
-    uint64_t written;              /* events before the block */
     size_t run_births, run_deaths; /* of the block, before the current run */
     thread_id thread, highest_thread;
     uint64_t acquired, released, loans, resident_bytes;
@@ -28,6 +24,7 @@ struct stream {
     process_id process;
     struct packer packer;
     struct history history;
+    struct builder block;
 };
 
 struct stream *stream_open(struct writer *writer, process_id process, uint64_t time)
@@ -41,7 +38,7 @@ struct stream *stream_open(struct writer *writer, process_id process, uint64_t t
 
 uint64_t stream_position(const struct stream *stream)
 {
-    return stream->written + stream->block.sites.count + stream->block.dead.count;
+    return stream->history.births + stream->history.deaths + stream->block.births + stream->block.deaths;
 }
 
 uint64_t stream_now(const struct stream *stream)
@@ -51,14 +48,14 @@ uint64_t stream_now(const struct stream *stream)
 
 static void end_run(struct stream *stream)
 {
-    struct block *block = &stream->block;
-    struct run run = {block->sites.count - stream->run_births, block->dead.count - stream->run_deaths, stream->now,
+    struct builder *block = &stream->block;
+    struct run run = {block->births - stream->run_births, block->deaths - stream->run_deaths, stream->now,
                       stream->thread};
     if (!run.births && !run.deaths)
         return;
     array_push(&block->runs, run);
-    stream->run_births = block->sites.count;
-    stream->run_deaths = block->dead.count;
+    stream->run_births = block->births;
+    stream->run_deaths = block->deaths;
     if (run.thread > stream->highest_thread)
         stream->highest_thread = run.thread;
 }
@@ -66,7 +63,7 @@ static void end_run(struct stream *stream)
 /* Does nothing if the process has been idle since the last sample. */
 static void take_sample(struct stream *stream, bool provisional)
 {
-    uint64_t position = stream_position(stream), births = stream->block.before + stream->block.sites.count;
+    uint64_t position = stream_position(stream), births = stream->history.births + stream->block.births;
     if (position == stream->sampled.position && stream->resident_bytes == stream->sampled.resident_bytes)
         return;
     uint64_t others = stream->acquired - stream->released;
@@ -114,27 +111,23 @@ void stream_resident(struct stream *stream, uint64_t bytes)
 /* Writes the block, which has events, and returns its index entry. */
 static struct span_row write_block(struct stream *stream)
 {
-    struct block *block = &stream->block;
-    if (block->dead_stacks.count)
-        array_resize(&block->dead_stacks, block->dead.count);
+    struct builder *block = &stream->block;
     packer_clear(&stream->packer);
-    block_pack_births(block, &stream->packer);
+    builder_pack_births(block, &stream->packer);
     history_add(&stream->history, block, &stream->packer);
-    block_pack_deaths(block, &stream->packer);
+    builder_pack_deaths(block, &stream->packer);
     stream->totals.allocations = stream->history.births - stream->acquired;
     stream->totals.frees = stream->history.deaths - stream->released;
     struct span_row span = {
         .process = stream->process,
         .chunk = output_data(stream->writer, &stream->packer),
-        .births = block->sites.count,
-        .deaths = block->dead.count,
+        .births = block->births,
+        .deaths = block->deaths,
         .time = array_last(&block->runs)->time,
         .totals = stream->totals,
     };
-    stream->written = stream_position(stream);
-    block->before += block->sites.count;
-    block_clear(block);
-    stream->room = stream->run_births = stream->run_deaths = 0;
+    builder_clear(block);
+    stream->run_births = stream->run_deaths = 0;
     return span;
 }
 
@@ -159,48 +152,30 @@ static bool hand_over(struct stream *stream)
 
 static __attribute__((noinline)) void make_room(struct stream *stream)
 {
-    struct block *block = &stream->block;
-    if (block->sites.count + block->dead.count == BLOCK_EVENTS) {
+    struct builder *block = &stream->block;
+    if (block->births + block->deaths == BLOCK_EVENTS) {
         hand_over(stream);
         history_checkpoint(&stream->history, stream->writer, stream->process);
     }
-    size_t events = block->sites.count + block->dead.count;
-    stream->room = events ? events : FIRST_ROOM;
-    array_reserve(&block->sites, block->sites.count + stream->room);
-    array_reserve(&block->sizes, block->sites.count + stream->room);
-    array_reserve(&block->dead, block->dead.count + stream->room);
-    array_reserve(&block->dead_after, block->dead.count + stream->room);
+    builder_make_room(block);
 }
 
 static inline object_id add_birth(struct stream *stream, site_id site, uint64_t size)
 {
-    if (__builtin_expect(!stream->room, 0))
+    if (__builtin_expect(!stream->block.room, 0))
         make_room(stream);
-    stream->room--;
-    struct block *block = &stream->block;
-    size_t row = block->sites.count++;
-    block->sites.at[row] = site;
-    block->sizes.at[row] = size;
-    return block->before + row + 1;
+    builder_add_birth(&stream->block, site, size);
+    return stream->history.births + stream->block.births;
 }
 
-static __attribute__((noinline)) void add_death_stack(struct block *block, stack_id stack)
+static inline void add_death(struct stream *stream, object_id object, uint64_t heap_bytes, stack_id stack)
 {
-    array_resize(&block->dead_stacks, block->dead.count);
-    *array_last(&block->dead_stacks) = stack;
-}
-
-static inline void add_death(struct stream *stream, object_id object, stack_id stack)
-{
-    if (__builtin_expect(!stream->room, 0))
+    if (__builtin_expect(!stream->block.room, 0))
         make_room(stream);
-    stream->room--;
-    struct block *block = &stream->block;
-    size_t row = block->dead.count++;
-    block->dead.at[row] = object;
-    block->dead_after.at[row] = block->sites.count;
+    stream->heap_bytes -= heap_bytes;
+    builder_add_death(&stream->block, object);
     if (stack)
-        add_death_stack(block, stack);
+        builder_set_death_stack(&stream->block, stack);
 }
 
 object_id stream_allocate(struct stream *stream, site_id site, uint64_t size)
@@ -224,15 +199,14 @@ object_id stream_allocate(struct stream *stream, site_id site, uint64_t size)
 
 void stream_free(struct stream *stream, object_id object, uint64_t size, stack_id stack)
 {
-    add_death(stream, object, stack);
-    stream->heap_bytes -= size;
+    add_death(stream, object, size, stack);
 }
 
 object_id stream_acquire(struct stream *stream, enum object_class class, site_id site, uint64_t size, string_id label)
 {
     object_id object = add_birth(stream, site, size);
     if (label)
-        array_push(&stream->block.labels, (struct label_row){stream->block.sites.count - 1, label});
+        builder_set_label(&stream->block, label);
     stream->acquired++;
     stream->loans += class == CLASS_LOAN;
     return object;
@@ -240,7 +214,7 @@ object_id stream_acquire(struct stream *stream, enum object_class class, site_id
 
 void stream_release(struct stream *stream, enum object_class class, object_id object, stack_id stack)
 {
-    add_death(stream, object, stack);
+    add_death(stream, object, 0, stack);
     stream->released++;
     stream->loans -= class == CLASS_LOAN;
 }
@@ -251,7 +225,7 @@ void stream_flush(struct stream *stream)
         history_checkpoint(&stream->history, stream->writer, stream->process);
         return;
     }
-    block_free(&stream->block);
+    builder_free(&stream->block);
     packer_free(&stream->packer);
 }
 
@@ -260,7 +234,7 @@ void stream_close(struct stream *stream)
     take_sample(stream, false);
     hand_over(stream);
     history_free(&stream->history);
-    block_free(&stream->block);
+    builder_free(&stream->block);
     packer_free(&stream->packer);
     array_free(&stream->samples);
     free(stream);
