@@ -1,0 +1,165 @@
+#include "viewer/model/trends.h"
+
+#include <math.h>
+
+#include "viewer/model/filters.h"
+
+enum { MIN_RISES = 3, OBJECTS_BETWEEN_REPORTS = 1 << 12 };
+
+/* The objects of one type and stack. Cells are numbered from 1, and listed both by type and by stack. */
+struct trend_cell {
+    struct trend trend;
+    double pending; /* of the step in progress */
+    uint32_t next_of_type, next_of_chain;
+};
+
+typedef ARRAY(uint32_t) cell_list;
+
+void trends_begin(struct trends *trends, const struct filter *filter, uint64_t from, uint64_t to)
+{
+    trends_free(trends);
+    *trends = (struct trends){.filter = *filter, .from = from, .to = to};
+    array_resize(&trends->cells, 1);
+}
+
+void trends_free(struct trends *trends)
+{
+    array_free(&trends->cells);
+    map_free(&trends->by_site);
+    map_free(&trends->by_pair);
+    map_free(&trends->by_type);
+    map_free(&trends->by_chain);
+    *trends = (struct trends){0};
+}
+
+static uint64_t pair_key(type_id type, chain_id chain)
+{
+    return (uint64_t)type << 32 | chain;
+}
+
+static uint32_t cell_of_pair(struct trends *trends, type_id type, chain_id chain)
+{
+    uint64_t *cell = map_put(&trends->by_pair, pair_key(type, chain));
+    if (!*cell) {
+        uint64_t *of_type = map_put(&trends->by_type, type), *of_chain = map_put(&trends->by_chain, chain);
+        array_push(&trends->cells, (struct trend_cell){.next_of_type = *of_type, .next_of_chain = *of_chain});
+        *cell = *of_type = *of_chain = trends->cells.count - 1;
+    }
+    return *cell;
+}
+
+static uint32_t cell_of_object(struct trends *trends, struct run *run, const struct object *object)
+{
+    uint32_t process = trends->process;
+    const struct run_process *owner = &run->processes.at[process];
+    bool named = owner->trace->site_types.at[object->site].name;
+    uint64_t key = map_hash_pair((uint64_t)owner->trace_index << 32 | object->site, named ? 0 : object->size);
+    uint64_t *cell = map_put(&trends->by_site, key);
+    if (!*cell)
+        *cell = cell_of_pair(trends, run_type_of(run, process, object->site, object->size),
+                             run_chain_of(run, process, owner->trace->sites.at[object->site].stack));
+    return *cell;
+}
+
+static bool passes(const struct filter *filter, const struct object *object)
+{
+    return (!filter->thread || object->thread == filter->thread) && filter_passes_size(filter, object->size);
+}
+
+static bool count_objects(struct trends *trends, struct run *run, const object_list *live, cell_list *touched,
+                          const struct progress *progress)
+{
+    const struct trace *trace = run->processes.at[trends->process].trace;
+    for (size_t i = 0; i < live->count; i++) {
+        const struct object *object = &live->at[i];
+        if (progress && i % OBJECTS_BETWEEN_REPORTS == 0 && !progress->report(progress->context, i, live->count))
+            return false;
+        uint64_t amount = trace->sites.at[object->site].class == CLASS_HEAP ? object->size : 1;
+        if (!amount || !passes(&trends->filter, object))
+            continue;
+        uint32_t cell = cell_of_object(trends, run, object);
+        if (trends->cells.at[cell].pending == 0)
+            array_push(touched, cell);
+        trends->cells.at[cell].pending += (double)amount;
+    }
+    return true;
+}
+
+static bool add_process(struct trends *trends, struct run *run, uint64_t position, const struct progress *progress)
+{
+    const struct run_process *process = &run->processes.at[trends->process];
+    object_list live = {0};
+    cell_list touched = {0};
+    bool read = trace_live_at(process->trace, process->id, position, &live, progress);
+    bool done =
+        read ? count_objects(trends, run, &live, &touched, progress) : process->trace->condition == TRACE_DAMAGED;
+    array_each(index, &touched) {
+        struct trend_cell *cell = &trends->cells.at[*index];
+        cell->trend.at[trends->point] += done ? (float)cell->pending : 0;
+        cell->pending = 0;
+    }
+    array_free(&touched);
+    array_free(&live);
+    return done;
+}
+
+/* The last stretch of a run ends with what its processes held as they ended. */
+static struct standing standing_now(const struct trends *trends, struct run *run)
+{
+    uint64_t stretch = (trends->to - trends->from) / TREND_POINTS;
+    bool last = trends->point + 1 == TREND_POINTS;
+    uint64_t time = trends->from + (uint64_t)((double)(trends->to - trends->from) * (trends->point + 1) / TREND_POINTS);
+    struct moment moment = moment_at_time(time);
+    if (last && trends->to >= run->duration && run->processes.at[trends->process].ended + stretch >= trends->to)
+        moment = (struct moment){0};
+    return moment_standing(run, &moment, trends->process);
+}
+
+bool trends_step(struct trends *trends, struct run *run, const struct progress *progress)
+{
+    if (trends->process == run->processes.count) {
+        trends->process = 0;
+        trends->point++;
+        return true;
+    }
+    if (scope_has(run, &trends->filter.scope, trends->process)) {
+        struct standing standing = standing_now(trends, run);
+        if (standing.present && !add_process(trends, run, standing.position, progress))
+            return false;
+    }
+    trends->process++;
+    return true;
+}
+
+void trends_add(const struct trends *trends, type_id type, chain_id chain, struct trend *sum)
+{
+    uint64_t index = type && chain ? map_get(&trends->by_pair, pair_key(type, chain))
+                     : type        ? map_get(&trends->by_type, type)
+                                   : map_get(&trends->by_chain, chain);
+    while (index) {
+        const struct trend_cell *cell = &trends->cells.at[index];
+        for (int i = 0; i < TREND_POINTS; i++)
+            sum->at[i] += cell->trend.at[i];
+        index = type && chain ? 0 : type ? cell->next_of_type : cell->next_of_chain;
+    }
+}
+
+/* Growth is steady when it comes in several rises that are mostly not given back. The first stretch is start-up and
+ * the last may be clean-up, so neither counts; nor does the largest rise, so that one big allocation is no growth. */
+struct growth trends_growth(const struct trends *trends, const struct trend *trend)
+{
+    enum { STEPS = TREND_POINTS - 2 };
+    double net = 0, travelled = 0, largest = 0;
+    int rises = 0;
+    for (int i = 0; i < STEPS; i++) {
+        double step = (double)trend->at[i + 1] - trend->at[i];
+        net += step;
+        travelled += fabs(step);
+        largest = fmax(largest, step);
+        rises += step > 0;
+    }
+    double seconds = (double)(trends->to - trends->from) / 1e6 * STEPS / TREND_POINTS;
+    if (rises < MIN_RISES || net <= largest || net < travelled / 2 || seconds == 0)
+        return (struct growth){0};
+    return (struct growth){(net - largest) * net / travelled * rises / STEPS, net / seconds};
+}

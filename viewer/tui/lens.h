@@ -1,0 +1,71 @@
+/* One way of looking at a run: the moment, the filter and the zoom that every view obeys, and the figures that go with
+ * them. A diff has two. */
+#pragma once
+
+#include "viewer/model/timeline.h"
+#include "viewer/model/trends.h"
+#include "viewer/model/verdict.h"
+
+#define SHOW_LIVE_OBJECTS (SHOW_ALL & ~SHOW(REPLACED))
+#define SHOW_CHECKS (SHOW(ERRORS) | SHOW(WARNINGS))
+
+struct settings {
+    struct moment at;
+    struct filter filter;
+    const char *filter_text; /* as the user typed it, or NULL */
+    unsigned show;
+    bool freed; /* everything made so far, rather than what `show` selects */
+    unsigned version;
+};
+
+struct span {
+    uint64_t from, to;
+};
+
+struct lens {
+    struct run *run;
+    bool hindsight;
+    struct settings now;
+    struct settings shown; /* the last that were loaded in full: a cancelled change returns to them */
+    struct span zoom;      /* zeroed for the whole run */
+    int columns;           /* of the chart as last drawn */
+    /* Set by lens_load. */
+    struct result summary; /* totals and findings */
+    struct run_totals totals;
+    sentences doubts;
+    /* Set by lens_work. */
+    struct trends trends;
+    unsigned trends_version;
+    /* Private. */
+    struct trends next_trends;
+    bool working_on_trends, trends_zoomed;
+    unsigned versions, summary_version;
+    struct arena arena; /* for the texts of settings */
+};
+
+void lens_init(struct lens *lens, struct run *run, const struct query *query);
+void lens_free(struct lens *lens);
+
+/* Call after changing `now`, or when the run has changed. */
+void lens_changed(struct lens *lens);
+void lens_go_to(struct lens *lens, struct moment moment);
+void lens_set_scope(struct lens *lens, struct scope scope, thread_id thread);
+/* Takes over what is shown and the typed filter, which mean the same in any run. */
+void lens_follow(struct lens *lens, const struct lens *leader);
+
+/* Returns false when cancelled. */
+bool lens_load(struct lens *lens, const struct progress *progress);
+/* Takes one short step of work on the trends. Returns false when there is none to take. */
+bool lens_work(struct lens *lens, const struct progress *progress);
+
+struct query lens_query(const struct lens *lens);
+bool lens_has_scope(const struct lens *lens, const struct scope *scope);
+uint64_t lens_time(const struct lens *lens);
+/* The stretch of time that charts and trends cover; never empty. */
+struct span lens_window(const struct lens *lens);
+/* Whether any process that is looked at has verdicts at this moment. */
+bool lens_has_verdict(const struct lens *lens);
+/* Whether the verdicts are those that objects will get at the end, and the others will be freed. */
+bool lens_looks_ahead(const struct lens *lens);
+/* "live", "lost", "all", or a list of states. */
+const char *lens_showing(const struct lens *lens, struct arena *arena);

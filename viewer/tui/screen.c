@@ -1,0 +1,189 @@
+#include "viewer/tui/screen.h"
+
+#include <sys/param.h>
+
+#include "viewer/model/text.h"
+#include "viewer/tui/chart.h"
+#include "viewer/tui/header.h"
+#include "viewer/tui/panes.h"
+#include "viewer/tui/words.h"
+
+enum { MIN_LINES = 5, MIN_COLUMNS = 20, ROWS_BESIDE_PANES = 3, PROGRESS_WIDTH = 20 };
+
+static struct box take_top(struct box *rest, int height)
+{
+    struct box part = *rest;
+    part.height = MAX(0, MIN(height, rest->height));
+    rest->top += part.height;
+    rest->height -= part.height;
+    return part;
+}
+
+static struct box take_bottom(struct box *rest, int height)
+{
+    struct box part = *rest;
+    part.height = MAX(0, MIN(height, rest->height));
+    rest->height -= part.height;
+    part.top += rest->height;
+    return part;
+}
+
+/* Draws one hint, or only measures it when `pen` is NULL. Returns the request after it. */
+static const enum request *draw_hint(const enum request *request, struct pen *pen, int *width)
+{
+    const char *word = NULL;
+    for (*width = 0; !word; request++) {
+        struct key_name name = keys_name(bindings[*request].keys[0]);
+        word = bindings[*request].hint;
+        *width += 1 + pen_width(name.text);
+        if (pen)
+            pen_format(pen, STYLE_ACCENT, " %s", name.text);
+    }
+    *width += 2 + pen_width(word);
+    if (pen)
+        pen_format(pen, STYLE_PLAIN, " %s ", word);
+    return request;
+}
+
+/* Draws the hints that fit with `reserved` columns to spare. */
+static void draw_hints(const enum request *hints, struct pen *pen, int reserved)
+{
+    for (int width; hints && *hints;) {
+        const enum request *next = draw_hint(hints, NULL, &width);
+        if (width + reserved <= pen_room(pen))
+            draw_hint(hints, pen, &width);
+        hints = next;
+    }
+}
+
+static void draw_footer(struct viewer *viewer, struct pen pen)
+{
+    static const enum request back[] = {REQUEST_BACK, REQUEST_NONE};
+    static const enum request in_pane[] = {REQUEST_BACK, REQUEST_PANE, REQUEST_EDIT, REQUEST_NONE};
+    static const enum request always[] = {REQUEST_HELP, REQUEST_QUIT, REQUEST_NONE};
+    const int reserved = pen_width(" ? help  q quit ");
+    if (*viewer->message.text) {
+        pen_format(&pen, viewer->message_style, " %s", viewer->message.text);
+        return;
+    }
+    if (viewer->pane == PANE_LIST && viewer->page->parent)
+        draw_hints(back, &pen, reserved);
+    draw_hints(viewer->pane == PANE_LIST ? viewer->page->view->hints : in_pane, &pen, reserved);
+    draw_hints(always, &pen, 0);
+}
+
+static const char *trail_of(const struct page *page, struct arena *arena)
+{
+    const char *before = page->parent ? trail_of(page->parent, arena) : words_scope(page->lens, arena);
+    return arena_format(arena, "%s > %s", before, page->title);
+}
+
+static void draw_trail(struct page *page, struct pen pen)
+{
+    struct arena *scratch = &page->viewer->scratch;
+    pen_wash(&pen, STYLE_BAR);
+    if (page->count && !page->view->draw_body)
+        pen_last(&pen, STYLE_PLAIN,
+                 arena_format(scratch, "  %s %s/%s ", page->view->scrolls ? "line" : "row",
+                              text_count(page->selected + 1).text, text_count(page->count).text));
+    if (page->shown.count && pen_room(&pen) > 40)
+        pen_last(&pen, STYLE_PLAIN, arena_format(scratch, "  %s ", words_shown(page, scratch)));
+    pen_skip(&pen, 1);
+    pen_tail(&pen, STYLE_PLAIN, trail_of(page, scratch));
+}
+
+static void draw_rows(struct page *page, struct box box)
+{
+    page_scroll(page, box.height);
+    for (int line = 0; line < box.height && page->top + line < page->count; line++) {
+        struct pen pen = pen_in(box, line);
+        bool selected = !page->view->scrolls && page->top + line == page->selected;
+        if (selected && page->viewer->pane == PANE_LIST)
+            pen_wash(&pen, STYLE_SELECTED);
+        pen_text(&pen, STYLE_BOLD, selected ? ">" : " ");
+        page->view->draw_row(page, page->top + line, &pen);
+    }
+}
+
+static void draw_list(struct page *page, struct box box)
+{
+    if (page->view->draw_heading && box.height > 1) {
+        struct pen pen = pen_in(take_top(&box, 1), 0);
+        pen_skip(&pen, 1);
+        page->view->draw_heading(page, &pen);
+    }
+    if (!page->count) {
+        struct pen pen = pen_in(box, box.height > 2);
+        pen_skip(&pen, 2);
+        pen_text(&pen, STYLE_PLAIN, page->view->emptiness ? page->view->emptiness(page) : words_emptiness(page));
+    } else if (page->view->draw_body) {
+        page->view->draw_body(page, box);
+    } else {
+        draw_rows(page, box);
+    }
+}
+
+static void draw_chart(struct viewer *viewer, struct box *rest)
+{
+    struct page *page = viewer->page;
+    if (page->view->plain || rest->height < 7)
+        return;
+    int usual = viewer->pane != PANE_LIST && LINES < 36 ? 1 : chart_usual_height(rest->height);
+    bool own = page->view->chart_height && (viewer->pane == PANE_LIST || LINES >= 36);
+    struct box box = take_top(rest, own ? page->view->chart_height(page, rest->height) : usual);
+    if (page->view->draw_chart)
+        page->view->draw_chart(page, box);
+    else
+        chart_draw_heap(page->lens, box, CHART_GUTTER);
+}
+
+/* The divider, the stack beside the source, and the facts. */
+static int detail_height(const struct viewer *viewer, int room)
+{
+    if (!viewer->page->view->describe)
+        return 0;
+    if (viewer->pane != PANE_LIST)
+        return MAX(room - 1 - MAX(ROWS_BESIDE_PANES, room / 4), MIN(room, 4));
+    if (room < 12 || (viewer->page->view->tall && room < 30))
+        return room < 8 ? 0 : 1 + FACT_LINES;
+    return room * 47 / 100;
+}
+
+void screen_paint(struct viewer *viewer)
+{
+    struct box rest = {0, 0, LINES, COLS};
+    arena_free(&viewer->scratch);
+    erase();
+    if (LINES < MIN_LINES || COLS < MIN_COLUMNS) {
+        struct pen pen = pen_in(rest, 0);
+        pen_text(&pen, STYLE_PLAIN, "Too small; q quits");
+        return;
+    }
+    draw_footer(viewer, pen_in(take_bottom(&rest, 1), 0));
+    struct box trail = take_bottom(&rest, LINES >= 10);
+    take_top(&rest, header_draw(viewer, rest));
+    draw_chart(viewer, &rest);
+    struct box details = take_bottom(&rest, detail_height(viewer, rest.height));
+    draw_list(viewer->page, rest);
+    panes_draw(viewer, details);
+    draw_trail(viewer->page, pen_in(trail, 0));
+}
+
+void screen_draw(struct viewer *viewer)
+{
+    screen_paint(viewer);
+    refresh();
+}
+
+void screen_draw_progress(uint64_t done, uint64_t total)
+{
+    struct pen pen = pen_in((struct box){LINES - 1, 0, 1, COLS}, 0);
+    double share = done < total ? (double)done / (double)total : total != 0;
+    int filled = (int)(share * PROGRESS_WIDTH);
+    pen_clear(pen);
+    pen_format(&pen, STYLE_BOLD, " Reading %3.0f%% ", share * 100);
+    pen_repeat(&pen, filled, STYLE_ACCENT, glyphs()->heavy_rule);
+    pen_repeat(&pen, PROGRESS_WIDTH - filled, STYLE_MUTED, glyphs()->rule);
+    pen_text(&pen, STYLE_PLAIN, "  Esc cancels");
+    refresh();
+}

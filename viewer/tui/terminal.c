@@ -1,0 +1,203 @@
+#include "viewer/tui/terminal.h"
+
+#include <curses.h>
+#include <errno.h>
+#include <locale.h>
+#include <poll.h>
+#include <signal.h>
+#include <spawn.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <termios.h>
+#include <unistd.h>
+
+#include "viewer/tui/style.h"
+
+enum { ESCAPE_MILLISECONDS = 25, MAX_QUEUED = 256, MAX_FAILED_READS = 1000 };
+
+static const int fatal_signals[] = {SIGHUP,  SIGINT,  SIGQUIT, SIGTERM, SIGPIPE, SIGALRM, SIGUSR1, SIGUSR2,
+                                    SIGXCPU, SIGXFSZ, SIGSEGV, SIGBUS,  SIGABRT, SIGFPE,  SIGILL};
+
+static SCREEN *screen;
+static struct termios shell_modes;
+static char leave_sequence[256];
+static volatile sig_atomic_t in_use;
+static int queue[MAX_QUEUED], queued;
+
+/* endwin is not safe in a signal handler, so this does its work with what was looked up beforehand. */
+static void put_back(void)
+{
+    if (!in_use)
+        return;
+    in_use = false;
+    tcsetattr(STDIN_FILENO, TCSANOW, &shell_modes);
+    (void)!write(STDOUT_FILENO, leave_sequence, strlen(leave_sequence));
+}
+
+static void on_fatal_signal(int number)
+{
+    put_back();
+    raise(number);
+}
+
+static void catch_fatal_signals(void)
+{
+    const struct sigaction handler = {.sa_handler = on_fatal_signal, .sa_flags = SA_RESETHAND | SA_NODEFER};
+    for (size_t i = 0; i < sizeof fatal_signals / sizeof *fatal_signals; i++) {
+        struct sigaction old;
+        if (sigaction(fatal_signals[i], NULL, &old) == 0 && old.sa_handler == SIG_DFL)
+            sigaction(fatal_signals[i], &handler, NULL);
+    }
+}
+
+static int add_to_leave_sequence(int byte)
+{
+    size_t length = strlen(leave_sequence);
+    if (byte && length + 1 < sizeof leave_sequence)
+        leave_sequence[length] = (char)byte;
+    return byte;
+}
+
+/* Declared here because <term.h> defines hundreds of lower-case macros. */
+int tputs(const char *text, int lines_affected, int (*put)(int));
+
+static void prepare_leave_sequence(void)
+{
+    static const char *const capabilities[] = {"sgr0", "cnorm", "rmkx", "rmcup"};
+    for (size_t i = 0; i < sizeof capabilities / sizeof *capabilities; i++) {
+        const char *sequence = tigetstr(capabilities[i]);
+        if (sequence)
+            tputs(sequence, 1, add_to_leave_sequence);
+    }
+}
+
+bool terminal_open(struct error *error)
+{
+    if (!isatty(STDOUT_FILENO) || tcgetattr(STDIN_FILENO, &shell_modes) != 0)
+        return error_set(error, "the viewer needs a terminal; `leaktrail report` prints the same answers as text");
+    setlocale(LC_CTYPE, "");
+    catch_fatal_signals(); /* first, or curses installs handlers of its own that exit with status 1 */
+    screen = newterm(NULL, stdout, stdin);
+    if (!screen || !tigetstr("cup")) {
+        const char *name = getenv("TERM");
+        terminal_close();
+        return error_set(error, "cannot draw on a terminal of type '%s'; set TERM, or use `leaktrail report`",
+                         name ? name : "");
+    }
+    prepare_leave_sequence();
+    in_use = true;
+    atexit(put_back);
+    cbreak();
+    noecho();
+    nonl();
+    curs_set(0);
+    keypad(stdscr, true);
+    typeahead(-1);
+    if (!getenv("ESCDELAY"))
+        set_escdelay(ESCAPE_MILLISECONDS);
+    style_setup();
+    return true;
+}
+
+void terminal_close(void)
+{
+    if (!screen)
+        return;
+    endwin();
+    in_use = false;
+    delscreen(screen);
+    screen = NULL;
+}
+
+/* A terminal that has hung up, or that refuses every read, is always ready: waiting on it would spin. */
+static bool is_gone(void)
+{
+    static int failed_reads;
+    struct pollfd input = {.fd = STDIN_FILENO, .events = POLLIN};
+    failed_reads = poll(&input, 1, 0) > 0 ? failed_reads + 1 : 0;
+    return input.revents & (POLLHUP | POLLERR | POLLNVAL) || failed_reads > MAX_FAILED_READS;
+}
+
+static int read_key(int milliseconds)
+{
+    wint_t key;
+    timeout(milliseconds);
+    int kind = get_wch(&key);
+    if (kind == ERR)
+        return is_gone() ? TERMINAL_GONE : NO_KEY;
+    if (kind == KEY_CODE_YES)
+        return key == KEY_ENTER ? '\n' : key == KEY_BACKSPACE ? '\b' : FUNCTION_KEY((int)key);
+    return key == '\r' ? '\n' : key == 127 ? '\b' : (int)key;
+}
+
+static void fill_queue(void)
+{
+    for (int key; queued < MAX_QUEUED && (key = read_key(0)) != NO_KEY;)
+        queue[queued++] = key;
+}
+
+static void drop_keys(int count)
+{
+    queued -= count;
+    memmove(queue, queue + count, queued * sizeof *queue);
+}
+
+int terminal_key(int milliseconds)
+{
+    if (!queued)
+        return read_key(milliseconds);
+    int key = queue[0];
+    drop_keys(1);
+    return key;
+}
+
+int terminal_peek(void)
+{
+    fill_queue();
+    return queued ? queue[0] : NO_KEY;
+}
+
+bool terminal_cancelled(void)
+{
+    fill_queue();
+    for (int i = 0; i < queued; i++) {
+        if (queue[i] == TERMINAL_GONE)
+            return true;
+        if (queue[i] == ESCAPE) {
+            drop_keys(i + 1);
+            return true;
+        }
+    }
+    return false;
+}
+
+/* As system() does, this leaves Ctrl-C and Ctrl-\ to the program. */
+static int run_and_wait(char *const arguments[])
+{
+    pid_t child;
+    int status = -1, failure = posix_spawn(&child, arguments[0], NULL, NULL, arguments, environ);
+    if (failure) {
+        errno = failure;
+        return -1;
+    }
+    const struct sigaction ignore = {.sa_handler = SIG_IGN};
+    struct sigaction interrupt, quit;
+    sigaction(SIGINT, &ignore, &interrupt);
+    sigaction(SIGQUIT, &ignore, &quit);
+    TEMP_FAILURE_RETRY(waitpid(child, &status, 0));
+    sigaction(SIGINT, &interrupt, NULL);
+    sigaction(SIGQUIT, &quit, NULL);
+    return status;
+}
+
+int terminal_run(char *const arguments[])
+{
+    endwin();
+    in_use = false;
+    int status = run_and_wait(arguments), saved_errno = errno;
+    in_use = true;
+    clearok(curscr, true);
+    errno = saved_errno;
+    return status;
+}

@@ -1,0 +1,66 @@
+/* The state of the viewer as a whole, and the ways from page to page. */
+#pragma once
+
+#include "viewer/tui/page.h"
+#include "viewer/tui/source.h"
+#include "viewer/tui/tui.h"
+
+enum tab { TAB_TYPES, TAB_STACKS, TAB_TIME, TAB_HANDLES, TAB_CHECKS, TAB_CHANGES, TAB_COUNT };
+enum pane { PANE_LIST, PANE_STACK, PANE_SOURCE, PANE_COUNT };
+enum { MAX_TYPED = 1024 };
+
+/* Where the user is within the stack and the source of the selected row. */
+struct reading {
+    chain_id chain;
+    call_id focus;
+    uint32_t frame;
+    long line_offset; /* from the frame's own line */
+    int height;       /* of the panes as last drawn */
+};
+
+struct viewer {
+    struct tui_options options;
+    bool comparing;
+    enum grouping compared_by;
+    struct lens lenses[2]; /* by OLD and NEW; only NEW outside a diff */
+    int side;
+    enum tab tab;
+    struct page *roots[2][TAB_COUNT]; /* made on first use; the changes are NEW's */
+    struct page *page;
+    enum pane pane;
+    struct reading reading;
+    struct source_file source;
+    enum direction direction; /* of stack trees */
+    char search[MAX_TYPED];
+    struct error message; /* shown in the footer until the next key */
+    enum style message_style;
+    bool playing, quit;
+    bool stale;           /* work has changed what is on the screen */
+    uint64_t busy_since;  /* when the work that the user is waiting for began */
+    uint64_t busy_drawn;  /* when its progress was last drawn */
+    struct arena scratch; /* emptied for each frame */
+};
+
+const char *viewer_tab_name(enum tab tab);
+void viewer_free(struct viewer *viewer);
+
+void viewer_show_tab(struct viewer *viewer, enum tab tab);
+/* Opens a child of the current page, and returns it. */
+struct page *viewer_open(struct viewer *viewer, const struct view *view, struct lens *lens, const char *title,
+                         const struct subject *subject);
+/* Shows the subject of the current page in another view. */
+void viewer_replace(struct viewer *viewer, const struct view *view);
+/* Returns false at the top. */
+bool viewer_back(struct viewer *viewer);
+
+/* Brings the current page up to date. If the user cancels that, it returns to what was there before. */
+void viewer_load(struct viewer *viewer);
+/* For work that the user waits for: shows progress once it takes long, and stops at Esc. */
+struct progress viewer_progress(struct viewer *viewer);
+/* About the selected row; its texts are in `scratch`. */
+struct detail viewer_detail(struct viewer *viewer);
+
+void viewer_say(struct viewer *viewer, enum style style, const char *format, ...) __attribute__((format(printf, 3, 4)));
+bool viewer_is_following(const struct viewer *viewer);
+/* Of a monotonic clock. */
+uint64_t viewer_milliseconds(void);

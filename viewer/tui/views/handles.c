@@ -1,0 +1,128 @@
+/* Handles by kind, each kind with its first handles under it in order of creation. */
+#include "viewer/model/made.h"
+#include "viewer/model/text.h"
+#include "viewer/tui/views/items.h"
+#include "viewer/tui/views/table.h"
+#include "viewer/tui/words.h"
+
+enum { KINDS_UNFOLDED = 16, FEW_HANDLES = 12, MAX_HANDLES_LISTED = 1000 };
+
+struct handles {
+    struct table table;
+    item_list items; /* one for each row; zeroed for a kind */
+};
+
+static void release(struct page *page)
+{
+    array_free(&((struct handles *)page)->items);
+    table_release(page);
+}
+
+static bool load(struct page *page, const struct progress *progress)
+{
+    return table_load((struct table *)page, BY_TYPE, false, progress);
+}
+
+static void add_kind(struct handles *handles, struct row kind, bool early)
+{
+    struct table *table = &handles->table;
+    item_list items = {0};
+    if (!table->page.lens->now.freed)
+        kind.fold = table_fold(table, kind.key, early && kind.tally.count <= FEW_HANDLES);
+    array_push(&table->rows, kind);
+    array_push(&handles->items, (struct item){0});
+    if (kind.fold == UNFOLDED)
+        run_list_objects(table->page.lens->run, &table->result.query, kind.group, &items, NULL);
+    for (size_t i = 0; i < items.count && i < MAX_HANDLES_LISTED; i++) {
+        array_push(&table->rows, (struct row){.key = items_key(&items.at[i]), .group = kind.group, .depth = 1});
+        array_push(&handles->items, items.at[i]);
+    }
+    array_free(&items);
+}
+
+static void arrange(struct page *page)
+{
+    struct handles *handles = (struct handles *)page;
+    struct table *table = &handles->table;
+    row_list kinds = {0};
+    array_each(group, &table->result.groups)
+        array_push(&kinds, table_row(table, group, group->type, 0));
+    table_sort(table, &kinds);
+    table->rows.count = handles->items.count = 0;
+    for (size_t i = 0; i < kinds.count; i++)
+        add_kind(handles, kinds.at[i], i < KINDS_UNFOLDED);
+    array_free(&kinds);
+    page->count = table->rows.count;
+}
+
+static const struct item *item_at(struct page *page, size_t row)
+{
+    struct handles *handles = (struct handles *)page;
+    return handles->table.rows.at[row].depth ? &handles->items.at[row] : NULL;
+}
+
+static bool matches(struct page *page, size_t row, const char *text)
+{
+    const struct item *item = item_at(page, row);
+    return item ? items_match(page->lens, item, text) : table_matches(page, row, text);
+}
+
+static bool request(struct page *page, enum request request)
+{
+    if (request != REQUEST_OPEN || !page->count || !item_at(page, page->selected))
+        return table_request(page, request);
+    object_open(page->viewer, page->lens, item_at(page, page->selected)->key);
+    return true;
+}
+
+static void describe(struct page *page, struct detail *detail)
+{
+    const struct item *item = item_at(page, page->selected);
+    if (item)
+        items_describe(page, item, detail);
+    else
+        table_describe(page, detail);
+}
+
+static void draw_heading(struct page *page, struct pen *pen)
+{
+    table_draw_heading((struct table *)page, pen, "KIND");
+}
+
+static void draw_row(struct page *page, size_t index, struct pen *pen)
+{
+    struct table *table = (struct table *)page;
+    struct row *row = &table->rows.at[index];
+    const struct item *item = item_at(page, index);
+    if (item) {
+        pen_right(pen, 9, STYLE_MUTED,
+                  item->size + item->holds.bytes ? text_bytes(item->size + item->holds.bytes).text : "");
+        pen_right(pen, 20, style_of_state(item->state), words_state(page->lens, item->state));
+        pen_skip(pen, 2);
+        items_draw_summary(page, item, pen);
+        return;
+    }
+    table_draw_figures(table, row, pen);
+    table_draw_fold(row, 0, pen);
+    pen_name(pen, STYLE_BOLD, row->title);
+    pen_format(pen, STYLE_MUTED, "  %s", class_name(row->group->class));
+    if (row->fold == UNFOLDED && row->tally.count > MAX_HANDLES_LISTED)
+        pen_text(pen, STYLE_MUTED, ", the first 1,000");
+}
+
+const struct view handles_view = {
+    .size = sizeof(struct handles),
+    .hints = (const enum request[]){REQUEST_OPEN, REQUEST_UNFOLD, REQUEST_FOLD, REQUEST_SEARCH, REQUEST_SHOW,
+                                    REQUEST_SORT, REQUEST_STEP_BACK, REQUEST_STEP, REQUEST_FILTER, REQUEST_PICK,
+                                    REQUEST_PANE, REQUEST_EDIT, REQUEST_WRITE, REQUEST_SUPPRESS, REQUEST_NONE},
+    .trends = true,
+    .load = load,
+    .arrange = arrange,
+    .release = release,
+    .key = table_key,
+    .matches = matches,
+    .request = request,
+    .describe = describe,
+    .draw_heading = draw_heading,
+    .draw_row = draw_row,
+};

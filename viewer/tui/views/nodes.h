@@ -1,0 +1,12 @@
+/* What the tree and the flame graph share: tables whose rows are nodes of a call tree. */
+#pragma once
+
+#include "viewer/tui/views/table.h"
+
+/* Loads the page's subject and builds its tree in the viewer's direction. */
+bool nodes_load(struct page *page, const struct progress *progress);
+struct row nodes_row(struct table *table, uint32_t node);
+void nodes_describe(struct table *table, struct row *row, struct detail *detail);
+/* The next node in that direction whose call contains the text, going round; direction 0 accepts `from`. 0 if there
+ * is none. */
+uint32_t nodes_search(struct table *table, uint32_t from, const char *text, int direction);

@@ -1,0 +1,83 @@
+/* A flat list of stacks. */
+#include <sys/param.h>
+
+#include "viewer/tui/views/table.h"
+
+void stacks_open(struct viewer *viewer, struct lens *lens, const char *title, const struct subject *subject)
+{
+    enum order order = viewer->page->view->trends ? ((struct table *)viewer->page)->order : ORDER_BYTES;
+    struct page *page = viewer_open(viewer, subject->chain ? &objects_view : &stacks_view, lens, title, subject);
+    if (!subject->chain)
+        ((struct table *)page)->order = order;
+}
+
+static bool load(struct page *page, const struct progress *progress)
+{
+    return table_load((struct table *)page, BY_STACK, true, progress);
+}
+
+static void arrange(struct page *page)
+{
+    struct table *table = (struct table *)page;
+    struct run *run = page->lens->run;
+    table->rows.count = 0;
+    array_each(group, &table->result.groups) {
+        struct row row = table_row(table, group, page->subject.type, group->chain);
+        call_id maker = run_maker_of(run, group->first.process, group->site);
+        row.title = maker ? call_title(run_call(run, maker), &table->result.arena) : "unknown caller";
+        array_push(&table->rows, row);
+    }
+    table_sort(table, &table->rows);
+    page->count = table->rows.count;
+}
+
+static void draw_heading(struct page *page, struct pen *pen)
+{
+    table_draw_heading((struct table *)page, pen, "STACK");
+}
+
+/* The call to blame with its line, and then as many of its callers as fit. */
+static void draw_row(struct page *page, size_t index, struct pen *pen)
+{
+    struct table *table = (struct table *)page;
+    struct row *row = &table->rows.at[index];
+    struct run *run = page->lens->run;
+    struct arena *scratch = &page->viewer->scratch;
+    call_id maker = run_maker_of(run, row->group->first.process, row->group->site);
+    table_draw_figures(table, row, pen);
+    struct pen name = *pen;
+    name.end = MIN(pen->end, pen->x + MAX(pen_room(pen) / 2, 32));
+    pen_name(&name, STYLE_BOLD, row->title);
+    pen->x = name.x;
+    bool above_maker = false;
+    struct chain link = {.caller = row->chain};
+    for (uint32_t left = run_chain_shown(run, row->chain); left && pen_room(pen) > 4; left--) {
+        link = run_chain(run, link.caller);
+        const struct call *call = run_call(run, link.call);
+        if (above_maker) {
+            pen_format(pen, STYLE_MUTED, " %s ", glyphs()->caller);
+            pen_short_name(pen, STYLE_PLAIN, call_title(call, scratch));
+        } else if (link.call == maker) {
+            above_maker = true;
+            if (call->file)
+                pen_format(pen, STYLE_CHART, " %s", call_place(call, scratch));
+        }
+    }
+}
+
+const struct view stacks_view = {
+    .size = sizeof(struct table),
+    .hints = (const enum request[]){REQUEST_OPEN, REQUEST_PANE, REQUEST_EDIT, REQUEST_SORT, REQUEST_TURN, REQUEST_FLAME,
+                                    REQUEST_SUPPRESS, REQUEST_SEARCH, REQUEST_FILTER, REQUEST_SHOW, REQUEST_STEP_BACK,
+                                    REQUEST_STEP, REQUEST_WRITE, REQUEST_NONE},
+    .trends = true,
+    .load = load,
+    .arrange = arrange,
+    .release = table_release,
+    .key = table_key,
+    .matches = table_matches,
+    .request = table_request,
+    .describe = table_describe,
+    .draw_heading = draw_heading,
+    .draw_row = draw_row,
+};

@@ -1,0 +1,70 @@
+/* What the views of summed objects share: rows with figures and a trend, which can be sorted and folded. */
+#pragma once
+
+#include "viewer/tui/views/views.h"
+
+enum order { ORDER_BYTES, ORDER_COUNT, ORDER_LOST, ORDER_GROWTH, ORDER_NAME, ORDERS };
+enum fold { LEAF, FOLDED, UNFOLDED };
+
+struct row {
+    uint64_t key;
+    const char *title;
+    struct tally tally;
+    uint64_t lost; /* bytes of heap blocks, or a number of handles */
+    const struct group *group;
+    type_id type;   /* what the row stands for: a type, a stack or both, */
+    chain_id chain; /* or else a node of the table's tree */
+    uint32_t node;
+    uint32_t depth;
+    enum fold fold;
+    /* Private. */
+    unsigned trends_version;
+    struct trend trend;
+    struct growth growth;
+};
+
+typedef ARRAY(struct row) row_list;
+
+/* Begins the struct of a page. */
+struct table {
+    struct page page;
+    struct result result;
+    struct calltree tree; /* only for rows with nodes */
+    row_list rows;
+    struct map folds; /* the user's choices, by key */
+    enum order order;
+};
+
+static inline struct row *table_selected(struct table *table)
+{
+    return &table->rows.at[table->page.selected];
+}
+
+static inline bool table_is_of_heap(const struct table *table)
+{
+    return table->page.subject.classes == HEAP_CLASSES;
+}
+
+/* Loads the page's subject, with states merged. */
+bool table_load(struct table *table, enum grouping by, bool paths, const struct progress *progress);
+/* A row for a group, with `type` and `chain` as given. */
+struct row table_row(const struct table *table, const struct group *group, type_id type, chain_id chain);
+void table_sort(struct table *table, row_list *rows);
+/* The user's choice for a row, or else the default. */
+enum fold table_fold(const struct table *table, uint64_t key, bool unfolded_by_default);
+/* The subject of the page, narrowed to a row. */
+struct subject table_subject(struct table *table, const struct row *row);
+/* "growing 246 KiB/s", or NULL. */
+const char *table_growth(struct table *table, struct row *row);
+
+/* These leave the pen at the last column, which has the names. */
+void table_draw_heading(struct table *table, struct pen *pen, const char *last_column);
+void table_draw_figures(struct table *table, struct row *row, struct pen *pen);
+void table_draw_fold(const struct row *row, int indent, struct pen *pen);
+
+/* Operations for a view. The request opens, sorts and folds. */
+void table_release(struct page *page);
+uint64_t table_key(const struct page *page, size_t row);
+bool table_matches(struct page *page, size_t row, const char *text);
+bool table_request(struct page *page, enum request request);
+void table_describe(struct page *page, struct detail *detail);

@@ -1,0 +1,176 @@
+/* The heap by type. When only what is lost is shown, each lost structure hangs under its definite head. */
+#include "viewer/model/text.h"
+#include "viewer/tui/views/table.h"
+
+enum { HEADS_UNFOLDED = 8, HELD_UNFOLDED = 8 };
+
+struct types {
+    struct table table;
+    bool nested;
+    ARRAY(struct result) held; /* for the heads that were unfolded */
+    struct map held_numbers;   /* by the head's key, from 1 */
+};
+
+static void forget_held(struct types *types)
+{
+    array_each(result, &types->held)
+        result_free(result);
+    array_free(&types->held);
+    map_free(&types->held_numbers);
+}
+
+static void release(struct page *page)
+{
+    forget_held((struct types *)page);
+    table_release(page);
+}
+
+/* Nesting must hide nothing, so it needs every indirect block to be under a head that is shown. */
+static bool ask_for_heads(struct page *page, struct result *heads, const struct progress *progress)
+{
+    const struct lens *lens = page->lens;
+    struct tally indirect = lens->summary.totals[CATEGORY_INDIRECT], dragged = {0};
+    if (lens->now.freed || lens->now.show & SHOW(REACHABLE) || !(lens->now.show & SHOW(INDIRECT)) || !indirect.count)
+        return false;
+    struct query query = page_query(lens, &page->subject, BY_TYPE);
+    query.show &= ~SHOW(INDIRECT);
+    query.merge_states = query.paths = true;
+    if (!run_query(lens->run, &query, heads, progress))
+        return false;
+    array_each(group, &heads->groups)
+        tally_add(&dragged, group->dragged);
+    return dragged.count == indirect.count;
+}
+
+static bool load(struct page *page, const struct progress *progress)
+{
+    struct types *types = (struct types *)page;
+    struct result heads = {0};
+    bool nested = ask_for_heads(page, &heads, progress);
+    if (nested) {
+        result_free(&types->table.result);
+        types->table.result = heads;
+        page->shown = heads.shown;
+        tally_add(&page->shown, page->lens->summary.totals[CATEGORY_INDIRECT]);
+    } else {
+        result_free(&heads);
+        if (!table_load(&types->table, BY_TYPE, true, progress))
+            return false;
+    }
+    types->nested = nested;
+    forget_held(types);
+    return true;
+}
+
+static const struct result *held_by(struct types *types, const struct row *head)
+{
+    uint64_t *number = map_put(&types->held_numbers, head->key);
+    if (!*number) {
+        array_resize(&types->held, types->held.count + 1);
+        *number = types->held.count;
+        run_query_held(types->table.page.lens->run, &types->table.result.query, head->group, array_last(&types->held),
+                       NULL);
+    }
+    return &types->held.at[*number - 1];
+}
+
+static void add_head(struct types *types, struct row head, bool early)
+{
+    struct table *table = &types->table;
+    if (types->nested && head.group->dragged.count) {
+        bool few = early && held_by(types, &head)->groups.count <= HELD_UNFOLDED;
+        head.fold = table_fold(table, head.key, few);
+    }
+    array_push(&table->rows, head);
+    if (head.fold != UNFOLDED)
+        return;
+    row_list rows = {0};
+    const struct result *held = held_by(types, &head);
+    array_each(group, &held->groups) {
+        struct row row = table_row(table, group, 0, group->chain);
+        row.key = map_hash_pair(head.key, row.key);
+        row.depth = 1;
+        array_push(&rows, row);
+    }
+    table_sort(table, &rows);
+    array_each(row, &rows)
+        array_push(&table->rows, *row);
+    array_free(&rows);
+}
+
+static void arrange(struct page *page)
+{
+    struct types *types = (struct types *)page;
+    struct table *table = &types->table;
+    row_list heads = {0};
+    array_each(group, &table->result.groups) {
+        struct row row = table_row(table, group, group->type, 0);
+        row.lost += types->nested ? group->dragged.bytes : 0;
+        array_push(&heads, row);
+    }
+    table_sort(table, &heads);
+    table->rows.count = 0;
+    for (size_t i = 0; i < heads.count; i++)
+        add_head(types, heads.at[i], i < HEADS_UNFOLDED);
+    array_free(&heads);
+    page->count = table->rows.count;
+}
+
+static void draw_heading(struct page *page, struct pen *pen)
+{
+    table_draw_heading((struct table *)page, pen, "TYPE");
+}
+
+/* The end of a retention path: the member that points here with its struct, or a root. */
+static const char *holder_of(const struct retention *path, struct arena *arena)
+{
+    const char *last = path->steps[path->count - 1];
+    bool is_member = path->count > 1 && (*last == '.' || *last == '[');
+    return is_member ? arena_format(arena, "%s%s", path->steps[path->count - 2], last) : last;
+}
+
+static void draw_row(struct page *page, size_t index, struct pen *pen)
+{
+    struct types *types = (struct types *)page;
+    struct row *row = &types->table.rows.at[index];
+    const struct group *group = row->group;
+    struct run *run = page->lens->run;
+    struct arena *scratch = &page->viewer->scratch;
+    const struct type *type = run_type(run, group->type);
+    table_draw_figures(&types->table, row, pen);
+    if (types->nested)
+        table_draw_fold(row, 2 * (int)row->depth, pen);
+    pen_name(pen, type->name ? STYLE_BOLD : STYLE_PLAIN, row->title);
+    pen_text(pen, STYLE_DOUBT, type->guessed ? "?" : "");
+    const char *note = "";
+    call_id maker = run_maker_of(run, group->first.process, group->site);
+    if (group->dragged.count)
+        note = arena_format(scratch, "drags along %s", text_bytes(group->dragged.bytes).text);
+    else if (row->depth && maker)
+        note = arena_format(scratch, "from %s", call_place(run_call(run, maker), scratch));
+    else if (group->chains > 1)
+        note = text_counted(group->chains, "stack", scratch);
+    else if (group->retained_by.count)
+        note = arena_format(scratch, "held by %s", holder_of(&group->retained_by, scratch));
+    pen_skip(pen, 2);
+    if (pen_room(pen) >= 8)
+        pen_text(pen, STYLE_MUTED, note);
+}
+
+const struct view types_view = {
+    .size = sizeof(struct types),
+    .hints = (const enum request[]){REQUEST_OPEN, REQUEST_SEARCH, REQUEST_FILTER, REQUEST_SHOW, REQUEST_SORT,
+                                    REQUEST_STEP_BACK, REQUEST_STEP, REQUEST_RANGE_FROM, REQUEST_RANGE_TO, REQUEST_PEAK,
+                                    REQUEST_PLAY, REQUEST_PANE, REQUEST_EDIT, REQUEST_WRITE, REQUEST_SUPPRESS,
+                                    REQUEST_PICK, REQUEST_NONE},
+    .trends = true,
+    .load = load,
+    .arrange = arrange,
+    .release = release,
+    .key = table_key,
+    .matches = table_matches,
+    .request = table_request,
+    .describe = table_describe,
+    .draw_heading = draw_heading,
+    .draw_row = draw_row,
+};

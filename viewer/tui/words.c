@@ -1,0 +1,161 @@
+#include "viewer/tui/words.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "viewer/model/made.h"
+#include "viewer/model/text.h"
+#include "viewer/tui/viewer.h"
+
+const char *words_traces(const struct run *run, struct arena *arena)
+{
+    if (run->traces.count == 1)
+        return text_basename(run->traces.at[0].trace->path);
+    return text_counted(run->traces.count, "trace", arena);
+}
+
+const char *words_process(const struct run *run, uint32_t process, struct arena *arena)
+{
+    const struct process *record = &run_process_data(run, process)->process;
+    const char *path = run_string(run, process, record->executable);
+    if (run->processes.at[process].rank >= 0)
+        return arena_format(arena, "rank %d", run->processes.at[process].rank);
+    return arena_format(arena, "%s (pid %" PRIu32 ")", path ? text_basename(path) : "process", record->pid);
+}
+
+const char *words_thread(const struct run *run, uint32_t process, thread_id thread, struct arena *arena)
+{
+    const struct trace_process *data = run_process_data(run, process);
+    const char *name = thread < data->threads.count ? run_string(run, process, data->threads.at[thread].name) : NULL;
+    return name ? arena_format(arena, "%" PRIu32 " %s", thread, name) : arena_format(arena, "%" PRIu32, thread);
+}
+
+const char *words_scope(const struct lens *lens, struct arena *arena)
+{
+    const struct filter *filter = &lens->now.filter;
+    if (filter->scope.one_rank)
+        return arena_format(arena, "rank %d", filter->scope.rank);
+    if (!filter->scope.one_process)
+        return "All";
+    const char *process = words_process(lens->run, filter->scope.process, arena);
+    if (!filter->thread)
+        return process;
+    return arena_format(arena, "%s, thread %s", process,
+                        words_thread(lens->run, filter->scope.process, filter->thread, arena));
+}
+
+const char *words_moment(const struct lens *lens, const struct moment *moment, struct arena *arena)
+{
+    if (moment->kind == MOMENT_END && run_condition(lens->run) == TRACE_GROWING)
+        return arena_text(arena, text_duration(lens->run->duration).text);
+    if (moment->kind != MOMENT_EVENT || moment->peak)
+        return moment_title(moment, arena);
+    if (!moment->position)
+        return "start";
+    return arena_format(arena, "event %s (%s)", text_count(moment->position).text, text_duration(moment->time).text);
+}
+
+const char *words_state(const struct lens *lens, enum object_state state)
+{
+    static const char *const phrases[STATE_FREED + 1] = {
+        [STATE_LIVE] = "live",
+        [STATE_DEFINITE] = "definitely lost",
+        [STATE_INDIRECT] = "indirectly lost",
+        [STATE_POSSIBLE] = "possibly lost",
+        [STATE_REACHABLE] = "reachable",
+        [STATE_LEAKED] = "leaked",
+        [STATE_HELD] = "held by a handle",
+        [STATE_IGNORED] = "ignored",
+        [STATE_FREED] = "freed",
+    };
+    bool freed_later = state == STATE_LIVE && lens_looks_ahead(lens) && !lens->doubts.count && !lens->now.freed;
+    return freed_later ? "freed later" : phrases[state];
+}
+
+static const char *path_without(const struct retention *path, uint32_t from, uint32_t to, struct arena *arena)
+{
+    const char *text = "";
+    for (uint32_t i = 0; i < path->count; i = i == from && from < to ? to : i + 1) {
+        const char *step = i == from && from < to ? glyphs()->ellipsis : path->steps[i];
+        text = arena_format(arena, "%s%s%s", text, i ? " > " : "", step);
+    }
+    return text;
+}
+
+const char *words_path(const struct retention *path, int width, struct arena *arena)
+{
+    enum { MAX_STEPS = 24, MIN_STEPS = 3 };
+    for (uint32_t kept = path->count < MAX_STEPS ? path->count : MAX_STEPS;; kept--) {
+        const char *text = path_without(path, kept / 2, path->count - (kept + 1) / 2, arena);
+        if (kept <= MIN_STEPS || pen_width(text) <= width)
+            return text;
+    }
+}
+
+const char *words_tally(struct tally tally, bool heap, struct arena *arena)
+{
+    const char *count = text_counted(tally.count, heap ? "block" : "handle", arena);
+    return heap || tally.bytes ? arena_format(arena, "%s in %s", text_bytes(tally.bytes).text, count) : count;
+}
+
+const char *words_join(const char *first, const char *second, struct arena *arena)
+{
+    if (!first || !*first)
+        return second && *second ? second : NULL;
+    return second && *second ? arena_format(arena, "%s; %s", first, second) : first;
+}
+
+const char *words_shown(const struct page *page, struct arena *arena)
+{
+    const struct tally *totals = page->lens->summary.totals;
+    uint64_t all = 0;
+    for (enum category category = CATEGORY_DEFINITE; category <= CATEGORY_LIVE; category++)
+        all += totals[category].bytes;
+    bool heap = page->subject.classes == HEAP_CLASSES;
+    if (!heap || page->lens->now.freed || page->shown.bytes >= all)
+        return words_tally(page->shown, heap, arena);
+    return arena_format(arena, "%s of %s shown", text_bytes(page->shown.bytes).text, text_bytes(all).text);
+}
+
+const char *words_emptiness(struct page *page)
+{
+    const struct lens *lens = page->lens;
+    const struct settings *now = &lens->now;
+    const char *things = page->subject.classes == HEAP_CLASSES ? "heap blocks" : "handles";
+    const char *format = "No %s are live at this moment; p goes to the peak, v shows more";
+    if (now->filter_text)
+        format = "No %s pass the filter; f changes it";
+    else if (now->filter.ranged)
+        format = "No %s shown here were born in the range; \\ clears it";
+    else if (now->freed)
+        format = "No %s were made up to this moment";
+    else if (now->show & SHOW(REACHABLE))
+        format = page->parent ? "None of these %s are live at this moment" : format;
+    else if (!lens_has_verdict(lens) || lens->doubts.count)
+        format = "Cannot tell whether %s are lost, for want of a scan; v shows more";
+    else
+        format = page->parent ? "None of these %s are lost; v shows more" : "No %s are lost; v shows more";
+    return arena_format(&page->viewer->scratch, format, things);
+}
+
+bool words_contain(const char *text, const char *wanted)
+{
+    return text && strcasestr(text, wanted);
+}
+
+bool words_call_contains(const struct call *call, const void *wanted)
+{
+    return words_contain(call->function, wanted) ||
+           words_contain(call->file ? text_basename(call->file) : call->module, wanted);
+}
+
+bool words_chain_contains(const struct run *run, chain_id chain, const char *wanted)
+{
+    struct chain link = {.caller = chain};
+    for (uint32_t left = run_chain_shown(run, chain); left; left--) {
+        link = run_chain(run, link.caller);
+        if (words_call_contains(run_call(run, link.call), wanted))
+            return true;
+    }
+    return false;
+}
