@@ -6,6 +6,7 @@
 #include "format/base/memory.h"
 
 enum { MARGIN = 9, NARROW = 50, MAX_LABEL = 16 };
+enum { HEADROOM = 2 }; /* in eighths of a line, to keep a chart apart from what is above it */
 
 int chart_usual_height(int room)
 {
@@ -89,7 +90,7 @@ void chart_draw_series(const struct lens *lens, struct box box, int gutter, enum
         chart_split(&pen, gutter);
         for (int column = 0; column < columns; column++) {
             double share = top ? (double)value_of(&points[column], series) / (double)top : 0;
-            long eighths = MAX(lround(share * box.height * LEVELS), share > 0);
+            long eighths = MAX(lround(share * (box.height * LEVELS - HEADROOM)), share > 0);
             draw_cell(lens, &pen, column, columns, eighths - (box.height - 1 - line) * LEVELS);
         }
     }
@@ -181,8 +182,7 @@ void chart_draw_axis(struct lens *lens, struct pen pen, int gutter)
 
 void chart_draw_heap(struct lens *lens, struct box box, int gutter)
 {
-    chart_draw_axis(lens, pen_in(box, box.height - 1), gutter);
-    box.height--;
+    chart_draw_axis(lens, pen_in(box_take_bottom(&box, 1), 0), gutter);
     chart_draw_series(lens, box, gutter, SERIES_HEAP);
     struct pen pen = pen_in(box, box.height > 1 ? box.height - 1 : -1), label = chart_split(&pen, gutter);
     pen_last(&label, STYLE_MUTED, "heap");

@@ -184,7 +184,7 @@ void panes_draw(struct viewer *viewer, struct box box)
     for (int i = facts - 1; i >= 0; i--) {
         if (!detail.facts[i] || box.height < 2)
             continue;
-        struct pen pen = pen_in(box, --box.height);
+        struct pen pen = pen_in(box_take_bottom(&box, 1), 0);
         pen_skip(&pen, 1);
         pen_text(&pen, STYLE_PLAIN, detail.facts[i]);
     }

@@ -12,6 +12,24 @@
 
 enum { MAX_NESTING_SHOWN = 3 };
 
+struct box box_take_top(struct box *rest, int height)
+{
+    struct box part = *rest;
+    part.height = MAX(0, MIN(height, rest->height));
+    rest->top += part.height;
+    rest->height -= part.height;
+    return part;
+}
+
+struct box box_take_bottom(struct box *rest, int height)
+{
+    struct box part = *rest;
+    part.height = MAX(0, MIN(height, rest->height));
+    rest->height -= part.height;
+    part.top += rest->height;
+    return part;
+}
+
 struct pen pen_in(struct box box, int line)
 {
     bool inside = line >= 0 && line < box.height && box.width > 0;

@@ -13,6 +13,11 @@ struct pen {
     enum style wash; /* unless plain, it replaces every style, as on the selected row */
 };
 
+/* Split off the first or the last `height` lines. */
+struct box box_take_top(struct box *rest, int height);
+struct box box_take_bottom(struct box *rest, int height);
+
+/* A line outside the box has no room. */
 struct pen pen_in(struct box box, int line);
 /* Paints the rest of the line, and whatever is written on it later, in one style. */
 void pen_wash(struct pen *pen, enum style style);

@@ -10,24 +10,6 @@
 
 enum { MIN_LINES = 5, MIN_COLUMNS = 20, ROWS_BESIDE_PANES = 3, PROGRESS_WIDTH = 20 };
 
-static struct box take_top(struct box *rest, int height)
-{
-    struct box part = *rest;
-    part.height = MAX(0, MIN(height, rest->height));
-    rest->top += part.height;
-    rest->height -= part.height;
-    return part;
-}
-
-static struct box take_bottom(struct box *rest, int height)
-{
-    struct box part = *rest;
-    part.height = MAX(0, MIN(height, rest->height));
-    rest->height -= part.height;
-    part.top += rest->height;
-    return part;
-}
-
 /* Draws one hint, or only measures it when `pen` is NULL. Returns the request after it. */
 static const enum request *draw_hint(const enum request *request, struct pen *pen, int *width)
 {
@@ -108,7 +90,7 @@ static void draw_rows(struct page *page, struct box box)
 static void draw_list(struct page *page, struct box box)
 {
     if (page->view->draw_heading && box.height > 1) {
-        struct pen pen = pen_in(take_top(&box, 1), 0);
+        struct pen pen = pen_in(box_take_top(&box, 1), 0);
         pen_skip(&pen, 1);
         page->view->draw_heading(page, &pen);
     }
@@ -130,7 +112,7 @@ static void draw_chart(struct viewer *viewer, struct box *rest)
         return;
     int usual = viewer->pane != PANE_LIST && LINES < 36 ? 1 : chart_usual_height(rest->height);
     bool own = page->view->chart_height && (viewer->pane == PANE_LIST || LINES >= 36);
-    struct box box = take_top(rest, own ? page->view->chart_height(page, rest->height) : usual);
+    struct box box = box_take_top(rest, own ? page->view->chart_height(page, rest->height) : usual);
     if (page->view->draw_chart)
         page->view->draw_chart(page, box);
     else
@@ -159,11 +141,11 @@ void screen_paint(struct viewer *viewer)
         pen_text(&pen, STYLE_PLAIN, "Too small; q quits");
         return;
     }
-    draw_footer(viewer, pen_in(take_bottom(&rest, 1), 0));
-    struct box trail = take_bottom(&rest, LINES >= 10);
-    take_top(&rest, header_draw(viewer, rest));
+    draw_footer(viewer, pen_in(box_take_bottom(&rest, 1), 0));
+    struct box trail = box_take_bottom(&rest, LINES >= 10);
+    box_take_top(&rest, header_draw(viewer, rest));
     draw_chart(viewer, &rest);
-    struct box details = take_bottom(&rest, detail_height(viewer, rest.height));
+    struct box details = box_take_bottom(&rest, detail_height(viewer, rest.height));
     draw_list(viewer->page, rest);
     panes_draw(viewer, details);
     draw_trail(viewer->page, pen_in(trail, 0));

@@ -157,7 +157,7 @@ static void draw_chart(struct page *page, struct box box)
         chart_draw_heap(page->lens, box, CHART_GUTTER);
         return;
     }
-    chart_draw_axis(page->lens, pen_in(box, --box.height), MIN(LANE_GUTTER, COLS / 3));
+    chart_draw_axis(page->lens, pen_in(box_take_bottom(&box, 1), 0), MIN(LANE_GUTTER, COLS / 3));
     const struct lane *lanes = checks->loans.lanes.at;
     chain_id chain = viewer_detail(page->viewer).chain;
     int count = (int)checks->loans.lanes.count, top = 0;

@@ -217,7 +217,7 @@ static void draw_chart(struct page *page, struct box box)
 {
     const struct object_page *object = (struct object_page *)page;
     if (box.height > 1 && page->count)
-        draw_life(object, pen_in(box, --box.height));
+        draw_life(object, pen_in(box_take_bottom(&box, 1), 0));
     chart_draw_heap(page->lens, box, CHART_GUTTER);
 }
 

@@ -75,7 +75,7 @@ static int compare_rows(const void *left, const void *right, void *order)
         by_order = ORDER(b->tally.count, a->tally.count);
         break;
     case ORDER_LOST:
-        by_order = ORDER(b->lost, a->lost);
+        by_order = ORDER(b->lost + b->dragged, a->lost + a->dragged);
         break;
     case ORDER_GROWTH:
         by_order = ORDER(b->growth.score, a->growth.score);
@@ -86,7 +86,7 @@ static int compare_rows(const void *left, const void *right, void *order)
     default:
         break;
     }
-    return by_order ?: ORDER(b->tally.bytes, a->tally.bytes) ?: ORDER(b->tally.count, a->tally.count) ?: ORDER(a->key, b->key);
+    return by_order ?: ORDER(b->tally.bytes + b->dragged, a->tally.bytes + a->dragged) ?: ORDER(b->tally.count, a->tally.count) ?: ORDER(a->key, b->key);
 }
 
 void table_sort(struct table *table, row_list *rows)

@@ -11,6 +11,7 @@ struct row {
     const char *title;
     struct tally tally;
     uint64_t lost; /* bytes of heap blocks, or a number of handles */
+    uint64_t dragged; /* further bytes that count when sorting */
     const struct group *group;
     type_id type;   /* what the row stands for: a type, a stack or both, */
     chain_id chain; /* or else a node of the table's tree */

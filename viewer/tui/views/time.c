@@ -164,7 +164,7 @@ static void draw_series(struct page *page, struct box box, enum series series, c
 
 static void draw_chart(struct page *page, struct box box)
 {
-    chart_draw_axis(page->lens, pen_in(box, --box.height), CHART_GUTTER);
+    chart_draw_axis(page->lens, pen_in(box_take_bottom(&box, 1), 0), CHART_GUTTER);
     int gap = box.height >= 14, small = box.height < 5 ? 0 : (box.height - 2 * gap) / 4;
     int large = box.height - 2 * (small + gap);
     draw_series(page, (struct box){box.top, 0, large, box.width}, SERIES_HEAP, "heap");
@@ -197,7 +197,7 @@ static void draw_row(struct page *page, size_t row, struct pen *pen)
     const struct time_page *self = (struct time_page *)page;
     const struct landmark *landmark = &self->landmarks.at[row];
     const struct lens *lens = page->lens;
-    pen_right(pen, 9, STYLE_PLAIN, text_duration(landmark->time).text);
+    pen_right(pen, 9, STYLE_PLAIN, landmark->time ? text_duration(landmark->time).text : "0");
     pen_right(pen, 11, STYLE_PLAIN,
               !row                    ? text_bytes(0).text
               : landmark->moment.peak ? text_bytes(lens->totals.peak_bytes).text

@@ -105,7 +105,7 @@ static void arrange(struct page *page)
     row_list heads = {0};
     array_each(group, &table->result.groups) {
         struct row row = table_row(table, group, group->type, 0);
-        row.lost += types->nested ? group->dragged.bytes : 0;
+        row.dragged = types->nested ? group->dragged.bytes : 0;
         array_push(&heads, row);
     }
     table_sort(table, &heads);
