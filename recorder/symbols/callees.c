@@ -46,7 +46,7 @@ static bool matches_any(const char *name, const char *const *patterns)
     return false;
 }
 
-bool callee_never_returns(struct callee *callee)
+static bool never_returns(struct callee *callee)
 {
     static const char *const names[] = {"abort",
                                         "exit",
@@ -67,10 +67,26 @@ bool callee_never_returns(struct callee *callee)
            (callee->described && dwarf_hasattr_integrate(&callee->die, DW_AT_noreturn));
 }
 
-bool callee_returns_first_argument(const struct callee *callee)
+/* Compilers count on these doing so. */
+static bool returns_first_argument(const struct callee *callee)
 {
     static const char *const names[] = {"memset",       "memcpy",        "memmove",      "strcpy",
                                         "strncpy",      "strcat",        "strncat",      "__memset_chk",
                                         "__memcpy_chk", "__memmove_chk", "__strcpy_chk", NULL};
     return matches_any(callee->linkage, names);
+}
+
+bool callee_run(struct callee *callee, struct machine *machine)
+{
+    const struct processor *processor = code_processor(machine->binary->code);
+    struct value first = machine->registers[processor->arguments[0]], result = {.kind = VALUE_POINTER};
+    Dwarf_Die type;
+    machine_forget(machine, ~processor->preserved);
+    if (returns_first_argument(callee))
+        machine->registers[processor->result] = first;
+    else if (callee->described && die_follow(&callee->die, DW_AT_type, &type) &&
+             members_pointee(machine->binary, &type, 0, &result.type) == TYPED_POINTER &&
+             types_describe(machine->binary, &type).size == sizeof(uint64_t))
+        machine->registers[processor->result] = result;
+    return !never_returns(callee);
 }

@@ -12,6 +12,5 @@ struct callee {
 
 /* Looks through the stubs of the procedure linkage table. */
 struct callee callee_at(struct binary *binary, const struct value *destination);
-bool callee_never_returns(struct callee *callee);
-/* As memset and strcpy do, which compilers count on. */
-bool callee_returns_first_argument(const struct callee *callee);
+/* Leaves the machine as the call does, and returns whether the callee comes back. */
+bool callee_run(struct callee *callee, struct machine *machine);

@@ -3,14 +3,13 @@
 #include <string.h>
 
 #include "format/base/memory.h"
+#include "recorder/symbols/approach.h"
 #include "recorder/symbols/callees.h"
 #include "recorder/symbols/demangle.h"
 #include "recorder/symbols/globals.h"
 #include "recorder/symbols/spelling.h"
 
 enum {
-    LEAD_IN_BYTES = 96,
-    LEAD_IN_TRIES = 12,
     MAX_INSTRUCTIONS = 300,
     MAX_BARE_INSTRUCTIONS = 80, /* without debug information, where the only question is whether this is a wrapper */
     MAX_PATH_INSTRUCTIONS = 120,
@@ -26,6 +25,7 @@ struct search {
     ARRAY(struct machine) paths;
     struct map visited;
     int budget;
+    bool stored_blindly; /* through a pointer of unknown type */
 };
 
 static void add_clue(struct search *search, struct clue clue)
@@ -122,6 +122,7 @@ static void note_store(struct search *search, const struct machine *machine, con
         return;
     Dwarf_Die pointee, holder = address->type;
     enum pointer_kind kind = machine_pointee_at(machine, address, &pointee);
+    search->stored_blindly |= !kind && address->kind != VALUE_STACK;
     /* A variable that the compiler moves about may be giving up this very slot. */
     if (kind == TYPED_POINTER && (address->kind != VALUE_STACK || machine_is_settled(machine, address)))
         note_type(search, value, types_describe(search->binary, &pointee));
@@ -193,20 +194,10 @@ static bool passes_block(const struct search *search, const struct machine *mach
 /* Returns whether the callee comes back. */
 static bool make_call(struct search *search, struct machine *machine, const struct value *destination)
 {
-    const struct processor *processor = search->processor;
     struct callee callee = callee_at(search->binary, destination);
-    struct value first = machine->registers[processor->arguments[0]], result = {.kind = VALUE_POINTER};
-    Dwarf_Die type;
     if (search->fate->described && passes_block(search, machine))
         note_arguments(search, machine, &callee);
-    machine_forget(machine, ~processor->preserved);
-    if (callee_returns_first_argument(&callee))
-        machine->registers[processor->result] = first;
-    else if (callee.described && die_follow(&callee.die, DW_AT_type, &type) &&
-             members_pointee(search->binary, &type, 0, &result.type) == TYPED_POINTER &&
-             types_describe(search->binary, &type).size == sizeof(uint64_t))
-        machine->registers[processor->result] = result;
-    return !callee_never_returns(&callee);
+    return callee_run(&callee, machine);
 }
 
 static void take_steps(struct search *search, struct machine *machine, const struct instruction *instruction)
@@ -281,51 +272,6 @@ static void follow(struct search *search, struct machine machine)
     }
 }
 
-/* Runs from `start` straight to the call that ends at `end`, and leaves the machine just before the callee runs.
- * Fails if `start` was not the start of an instruction, which shows as never meeting `end`. */
-static bool run_up(struct search *search, struct machine *machine, uint64_t start, uint64_t end, struct value *callee)
-{
-    machine_start(machine, search->binary, start);
-    for (;;) {
-        const struct instruction *decoded = code_decode(search->binary->code, machine->address);
-        if (!decoded)
-            return false;
-        struct instruction instruction = *decoded;
-        uint64_t next = machine->address + instruction.length;
-        take_steps(search, machine, &instruction);
-        *callee = machine_sum(machine, &instruction.destination);
-        if (next >= end)
-            return next == end && instruction.control == GO_CALL;
-        if (instruction.control == GO_JUMP || instruction.control == GO_RETURN || instruction.control == GO_NOWHERE ||
-            (instruction.control == GO_CALL && !make_call(search, machine, callee)))
-            machine_start(machine, search->binary, next);
-        else
-            machine_go(machine, next);
-    }
-}
-
-static struct value lead_in(struct search *search, struct machine *machine, uint64_t return_address)
-{
-    uint64_t start = return_address - LEAD_IN_BYTES;
-    struct elf_symbol symbol;
-    if (symtab_find(binary_symtab(search->binary), SYMBOL_FUNCTION, return_address - 1, &symbol) &&
-        return_address - symbol.address < 2 * LEAD_IN_BYTES)
-        start = symbol.address;
-    struct value callee;
-    for (int tries = 0;
-         !run_up(search, machine, start + tries * search->processor->alignment, return_address, &callee);)
-        if (++tries == LEAD_IN_TRIES) {
-            machine_start(machine, search->binary, return_address);
-            return UNKNOWN_VALUE;
-        }
-    for (int i = 0; i < SIZE_ARGUMENTS; i++) {
-        const struct value *argument = &machine->registers[search->processor->arguments[i]];
-        if (argument->kind == VALUE_NUMBER)
-            search->fate->arguments[i] = (struct amount){argument->offset, argument->scale};
-    }
-    return callee;
-}
-
 /* A container's allocator says what it allocates, even where no variable is left to say so. */
 static void note_allocator(struct search *search, uint64_t return_address)
 {
@@ -360,16 +306,35 @@ static void receive(struct search *search, struct machine *machine, uint64_t ret
     machine_anchor(machine);
 }
 
-static void explore(struct search *search, uint64_t return_address, unsigned arrives)
+static void follow_all(struct search *search, struct machine *machine, uint64_t return_address, unsigned arrives)
 {
-    struct machine machine;
-    struct value destination = lead_in(search, &machine, return_address);
-    if (search->fate->described)
-        note_allocator(search, return_address);
-    receive(search, &machine, return_address, arrives);
-    array_push(&search->paths, machine);
+    search->budget = search->fate->described ? MAX_INSTRUCTIONS : MAX_BARE_INSTRUCTIONS;
+    receive(search, machine, return_address, arrives);
+    array_push(&search->paths, *machine);
     for (size_t i = 0; i < search->paths.count; i++)
         follow(search, search->paths.at[i]);
+    array_free(&search->paths);
+    map_free(&search->visited);
+}
+
+static void explore(struct search *search, uint64_t return_address, unsigned arrives)
+{
+    struct fate *fate = search->fate;
+    struct machine machine;
+    struct value destination = approach_nearby(&machine, search->binary, return_address);
+    for (int i = 0; i < SIZE_ARGUMENTS; i++) {
+        const struct value *argument = &machine.registers[search->processor->arguments[i]];
+        if (argument->kind == VALUE_NUMBER)
+            fate->arguments[i] = (struct amount){argument->offset, argument->scale};
+    }
+    if (fate->described)
+        note_allocator(search, return_address);
+    follow_all(search, &machine, return_address, arrives);
+    if (fate->described && search->stored_blindly && !fate->clue_count &&
+        approach_from_entry(&machine, search->binary, &search->function, return_address)) {
+        fate->kept = false;
+        follow_all(search, &machine, return_address, arrives);
+    }
     /* A callee that jumps to the allocator leaves no frame of its own. */
     struct callee callee = callee_at(search->binary, &destination);
     if (callee.described && arrives == BY_RESULT)
@@ -388,10 +353,7 @@ const struct fate *fate_after(struct binary *binary, uint64_t return_address, un
     if (binary_code(binary)) {
         struct search search = {.binary = binary, .processor = code_processor(binary->code), .fate = fate};
         fate->described = scopes_function_at(binary_scopes(binary), return_address - 1, &search.function);
-        search.budget = fate->described ? MAX_INSTRUCTIONS : MAX_BARE_INSTRUCTIONS;
         explore(&search, return_address, arrives);
-        array_free(&search.paths);
-        map_free(&search.visited);
     }
     known = binary_remember(binary, key, fate, sizeof *fate + fate->clue_count * sizeof *fate->clues);
     free(fate);

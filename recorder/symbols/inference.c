@@ -151,13 +151,21 @@ static bool only_passes_on(const struct climb *climb, const struct fate *fate)
     return !fate->kept && (!fate->filled || fate->header || fate->clue_count);
 }
 
+static bool is_char(const struct candidate *candidate)
+{
+    return strcmp(memo_text(candidate->binary->memo, candidate->type->name), "char") == 0;
+}
+
 static void weigh_clues(struct climb *climb, struct binary *binary, const struct fate *fate, bool wrapper)
 {
     for (const struct clue *clue = fate->clues; clue < fate->clues + fate->clue_count; clue++) {
         struct candidate candidate = {binary, &clue->type, fit_in_context(climb, fate, clue),
                                       climb->header + clue->offset,
                                       .provisional = wrapper && clue->type.kind == TYPE_BYTE};
-        if (is_better(&candidate, &climb->best)) {
+        /* The caller of a function that returns `xmlChar *` confirms the bytes, whatever it calls them. */
+        if (candidate.fit && clue->type.kind == TYPE_BYTE && climb->best.provisional && !is_char(&climb->best))
+            climb->best.provisional = wrapper;
+        else if (is_better(&candidate, &climb->best)) {
             candidate.array =
                 candidate.fit == FIT_ARRAY || (candidate.fit == FIT_PREFIX && clue->type.kind == TYPE_PLAIN) ||
                 (candidate.fit == FIT_EXACT && !clue->type.tail && counts_elements(climb, fate, clue, binary));

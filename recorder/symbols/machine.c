@@ -51,7 +51,7 @@ static void adopt(struct machine *machine, struct variable *variable)
     struct value *held = &machine->registers[variable->base];
     struct value told = {VALUE_POINTER, variable->piece ? 0 : variable->parameter, .offset = -variable->offset};
     bool unknown = held->kind == VALUE_NUMBER && held->scale;
-    if ((!unknown && (held->kind != VALUE_POINTER || held->offset != told.offset)) ||
+    if ((!unknown && (held->kind != VALUE_POINTER || told.offset)) ||
         members_pointee(machine->binary, &variable->type, variable->piece, &told.type) != TYPED_POINTER)
         return;
     if (unknown || (told.type.addr != held->type.addr &&
@@ -148,7 +148,8 @@ static enum pointer_kind pointee_in_object(struct binary *binary, const struct v
     Dwarf_Die holder = address->type;
     struct type type = types_describe(binary, &holder);
     int64_t offset = address->offset, size = type.size;
-    if (size > 0 && !type.tail && (type.kind == TYPE_PLAIN || (address->scale && address->scale % size == 0)))
+    if (size > 0 && !type.tail &&
+        ((type.kind == TYPE_PLAIN && offset >= 0) || (address->scale && address->scale % size == 0)))
         offset = (offset % size + size) % size;
     return offset < 0 ? NO_POINTER : members_pointee(binary, &holder, offset, pointee);
 }
