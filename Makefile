@@ -44,7 +44,7 @@ $(BUILD)/probe/%.o: %.c Makefile
 $(BUILD)/tool.a: $(filter-out $(MAIN_OBJECT),$(TOOL_OBJECTS))
 	rm -f $@ && $(AR) qcs $@ $^
 
-$(BUILD)/leaktrail: $(MAIN_OBJECT) $(BUILD)/tool.a
+$(BUILD)/leaktrail: $(TOOL_OBJECTS)
 	$(CC) $(TOOL_FLAGS) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBS)
 
 $(BUILD)/libleaktrail.so: $(PROBE_OBJECTS)

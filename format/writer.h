@@ -10,6 +10,8 @@
 struct writer;
 struct stream;
 
+/* Keeps other writers from a file that is about to be overwritten. Returns false if one has it already. */
+bool writer_claim(int fd);
 /* Takes over `fd`, an empty file or a pipe. While the writer lives, readers see the trace as growing. */
 struct writer *writer_create(int fd);
 /* Reopens a finished trace to add strings, symbols, sources and types; its ids stay valid. */

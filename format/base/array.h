@@ -32,7 +32,7 @@
 
 /* NOLINTBEGIN(bugprone-macro-parentheses): `item` is a name being declared. */
 #define array_each(item, array) \
-    for (__typeof__((array)->at) item = (array)->at; item && item < (array)->at + (array)->count; item++)
+    for (__typeof__(*(array)->at) *item = (array)->at; item && item < (array)->at + (array)->count; item++)
 /* NOLINTEND(bugprone-macro-parentheses) */
 
 void *array_grow(void *items, size_t *capacity, size_t total, size_t size) __attribute__((returns_nonnull));

@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <sys/uio.h>
 #include <time.h>
 #include <unistd.h>
@@ -110,6 +111,12 @@ void rows_add(struct writer *writer, enum table_kind kind, const void *rows, siz
 static int set_lock(int fd, short type)
 {
     return fcntl(fd, F_OFD_SETLK, &(struct flock){.l_type = type, .l_whence = SEEK_SET}) ? errno : 0;
+}
+
+bool writer_claim(int fd)
+{
+    struct stat file;
+    return fstat(fd, &file) || !S_ISREG(file.st_mode) || set_lock(fd, F_WRLCK) != EAGAIN;
 }
 
 static struct writer *new_writer(int fd)
