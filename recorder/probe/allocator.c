@@ -1,0 +1,94 @@
+#include "recorder/probe/allocator.h"
+
+#include "recorder/probe/environment.h"
+#include "recorder/probe/modules.h"
+#include "recorder/probe/rank.h"
+
+struct allocator allocator;
+__thread unsigned allocator_depth;
+
+static bool is_probe_function(const char *name)
+{
+    struct dynamic own = {0};
+    for (const struct link_map *entry = _r_debug.r_map; entry && !own.symbols; entry = entry->l_next)
+        if (entry->l_ld == _DYNAMIC)
+            own = dynamic_read(entry->l_addr, entry->l_ld);
+    return dynamic_first(name) == dynamic_address(&own, dynamic_find(&own, name));
+}
+
+void allocator_resolve(void)
+{
+    struct dynamic module;
+    if (allocator.malloc || !dynamic_next_module("malloc", &module))
+        return;
+    bool known =
+        dynamic_find(&module, "mallctl") || dynamic_find(&module, "tc_malloc") || dynamic_find(&module, "mi_malloc");
+    allocator.is_glibc = dynamic_find(&module, "gnu_get_libc_version");
+    allocator.kind = !is_probe_function("malloc") ? ALLOCATOR_IN_PROGRAM
+                     : allocator.is_glibc         ? ALLOCATOR_GLIBC
+                     : known                      ? ALLOCATOR_KNOWN
+                                                  : ALLOCATOR_OTHER;
+    /* A program that asked for new blocks to be filled with a pattern keeps it. */
+    allocator.clears_blocks = !environment_value(environment_entries(), "MALLOC_PERTURB_");
+    allocator.usable_size = known ? dynamic_next("malloc_usable_size") : NULL;
+    allocator.calloc = dynamic_next("calloc");
+    allocator.realloc = dynamic_next("realloc");
+    allocator.memalign = dynamic_next("memalign");
+    allocator.free = dynamic_next("free");
+    allocator.malloc = dynamic_next("malloc");
+}
+
+/* The probe counts, since it is the caller that a tail call from the allocator shows. */
+bool allocator_owns_code(const void *address)
+{
+    uint32_t slot = modules_slot_at((uintptr_t)address);
+    return modules[slot].role == MODULE_PROBE ||
+           (!allocator.is_glibc && slot == modules_slot_at((uintptr_t)allocator.malloc));
+}
+
+struct resize heap_resizing(const struct heap_frame *frame, void *block)
+{
+    if (!block)
+        return (struct resize){0};
+    if (*probe.recording)
+        thread_pass_gate();
+    struct thread *thread = heap_enter(frame);
+    if (!thread)
+        return (struct resize){.block = block};
+    thread->resizing = true;
+    heap_send_release(thread, MESSAGE_RESIZE, frame, block);
+    return (struct resize){thread, block, heap_usable_size(block)};
+}
+
+void *heap_resized(const struct heap_frame *frame, const struct resize *resize, void *block, size_t size)
+{
+    struct thread *thread = resize->thread;
+    if (!thread)
+        return resize->block ? block : heap_allocated(*frame, block, size, false);
+    if (block && resize->kept_bytes)
+        heap_clear(block, resize->kept_bytes, size);
+    if (block || !size)
+        heap_send_block(thread, MESSAGE_RESIZED, frame, block, size);
+    else
+        thread_send_ordered(thread, MESSAGE_RESIZE_FAILED, 0, &resize->block, sizeof resize->block);
+    thread->resizing = false;
+    thread_leave(thread);
+    if (unlikely(thread->deferred_signal))
+        raise(__atomic_exchange_n(&thread->deferred_signal, 0, __ATOMIC_RELAXED));
+    thread_pass_gate();
+    return block;
+}
+
+size_t heap_told_usable_size(size_t size)
+{
+    struct thread *thread = size ? thread_enter() : NULL;
+    if (thread) {
+        uint64_t *told = &thread->usable_sizes[size * 0x9e3779b97f4a7c15U >> 59];
+        if (*told != size) {
+            *told = size;
+            thread_send(thread, MESSAGE_USABLE_SIZE, 0, told, sizeof *told);
+        }
+        thread_leave(thread);
+    }
+    return size;
+}

@@ -1,0 +1,135 @@
+/* The program's own allocator, and the recording of its calls. Each wrapper is one of the three shapes below. */
+#pragma once
+
+#include "recorder/probe/heap_calls.h"
+#include "recorder/probe/thread.h"
+
+#pragma GCC visibility push(hidden)
+
+/* A stale pointer in a reused block would hide a leak. Clearing more than this costs too much for large blocks. */
+enum { CLEARED_BYTES = 4096 };
+
+struct allocator {
+    void *(*malloc)(size_t);
+    void *(*calloc)(size_t, size_t);
+    void *(*realloc)(void *, size_t);
+    void *(*memalign)(size_t, size_t);
+    void (*free)(void *);
+    size_t (*usable_size)(void *); /* NULL unless the allocator is known to answer for its own blocks */
+    enum allocator_kind kind;
+    bool is_glibc;
+    bool clears_blocks;
+};
+
+extern struct allocator allocator;
+extern __thread unsigned allocator_depth;
+
+void allocator_resolve(void);
+bool allocator_owns_code(const void *address);
+
+/* One call of a wrapper. */
+struct heap_frame {
+    struct caller caller;
+    const void *return_address;
+    enum heap_call call;
+};
+
+#define HEAP_FRAME(name) ((struct heap_frame){ARCH_CALLER(), __builtin_return_address(0), CALL_##name})
+#define HEAP_INLINE static inline __attribute__((always_inline))
+
+/* Evaluates a call of the real allocator. */
+#define ALLOCATOR_CALL(...)                  \
+    ({                                       \
+        if (unlikely(!allocator.malloc))     \
+            allocator_resolve();             \
+        allocator_depth++;                   \
+        __auto_type result_ = (__VA_ARGS__); \
+        allocator_depth--;                   \
+        result_;                             \
+    })
+
+/* An allocator that builds one call on another makes a single block. */
+HEAP_INLINE struct thread *heap_enter(const struct heap_frame *frame)
+{
+    return unlikely(allocator_depth) && allocator_owns_code(frame->return_address) ? NULL : thread_enter();
+}
+
+/* 0 if that cannot be known. */
+HEAP_INLINE size_t heap_usable_size(void *block)
+{
+    if (likely(allocator.is_glibc)) {
+        size_t header = *(const size_t *)((uintptr_t)block - sizeof(size_t)), is_mapped = header & 2;
+        return (header & ~(size_t)7) - (is_mapped ? 16 : 8);
+    }
+    return allocator.usable_size ? allocator.usable_size(block) : 0;
+}
+
+HEAP_INLINE void heap_clear(void *block, size_t from, size_t size)
+{
+    size_t usable = heap_usable_size(block) ?: size;
+    if (likely(allocator.clears_blocks) && usable > from)
+        memset((char *)block + from, 0, usable - from < CLEARED_BYTES ? usable - from : CLEARED_BYTES);
+}
+
+HEAP_INLINE void heap_send_block(struct thread *thread, enum message_kind kind, const struct heap_frame *frame,
+                                 void *block, size_t size)
+{
+    unwind(thread, frame->caller);
+    *(struct allocate_message *)thread_reserve(thread, 2) = (struct allocate_message){(uintptr_t)block, size};
+    thread_publish(thread, kind, frame->call, 2, thread_stamp((uintptr_t)block));
+}
+
+/* A release has its stack sent the first time that its caller makes one, which is when most wrong ones happen. */
+HEAP_INLINE void heap_send_release(struct thread *thread, enum message_kind kind, const struct heap_frame *frame,
+                                   void *block)
+{
+    uintptr_t caller = (uintptr_t)frame->return_address;
+    uint32_t *seen = &thread->free_callers[(caller ^ caller >> 11) % FREE_CALLER_SLOTS];
+    if (unlikely(*seen != (uint32_t)caller || probe.free_stacks)) {
+        *seen = (uint32_t)caller;
+        unwind(thread, frame->caller);
+        caller = 0;
+    }
+    *(struct free_message *)thread_reserve(thread, 2) = (struct free_message){(uintptr_t)block, caller};
+    thread_publish(thread, kind, frame->call, 2, thread_stamp((uintptr_t)block));
+}
+
+/* After the real call. Returns the block. */
+HEAP_INLINE void *heap_allocated(struct heap_frame frame, void *block, size_t size, bool filled)
+{
+    struct thread *thread = likely(block) ? heap_enter(&frame) : NULL;
+    if (likely(thread)) {
+        if (!filled)
+            heap_clear(block, 0, size);
+        heap_send_block(thread, MESSAGE_ALLOCATE, &frame, block, size);
+        thread_leave(thread);
+        thread_pass_gate();
+    }
+    return block;
+}
+
+/* Before the real call. */
+HEAP_INLINE void heap_freeing(struct heap_frame frame, void *block)
+{
+    struct thread *thread = likely(block) ? heap_enter(&frame) : NULL;
+    if (likely(thread)) {
+        heap_send_release(thread, MESSAGE_FREE, &frame, block);
+        thread_leave(thread);
+        thread_pass_gate();
+    }
+}
+
+/* Around the real call. In between, the block's contents are nowhere that a scan could find them. */
+struct resize {
+    struct thread *thread;
+    void *block;
+    size_t kept_bytes;
+};
+
+struct resize heap_resizing(const struct heap_frame *frame, void *block);
+void *heap_resized(const struct heap_frame *frame, const struct resize *resize, void *block, size_t size);
+
+/* Returns `size`, up to which the program may now keep pointers in a block that it asked less for. */
+size_t heap_told_usable_size(size_t size);
+
+#pragma GCC visibility pop

@@ -1,0 +1,75 @@
+/* The aarch64 side of arch.h; x86_64.h explains the names. */
+#pragma once
+
+enum {
+    ARCH_ELF_MACHINE = EM_AARCH64,
+    ARCH_DWARF_FP = 29,
+    ARCH_DWARF_SP = 31,
+    ARCH_RED_ZONE = 0,
+    ARCH_THREAD_DESCRIPTOR_BYTES = 1792,
+};
+
+#define ARCH_CALLEE_SAVED                          \
+    {                                              \
+        19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29 \
+    }
+
+/* The frame record does not tell the caller's stack pointer here, so unwinding starts within the wrapper. */
+#define ARCH_CALLER()                                                        \
+    ({                                                                       \
+        struct caller here_ = {.fp = (uintptr_t)__builtin_frame_address(0)}; \
+        __asm__ volatile("mov %1, sp\nadr %0, . + 4"                         \
+                         : "=r"(here_.pc), "=r"(here_.sp)                    \
+                         : "r"(here_.fp)                                     \
+                         : "x30", "memory");                                 \
+        here_;                                                               \
+    })
+
+#define ARCH_EXPORT_TAIL_CALL(name, chooser)                                                           \
+    __asm__(".pushsection .text\n.balign 4\n.globl " #name "\n.type " #name ",%function\n" #name ":\n" \
+            ".cfi_startproc\nhint 34\n"                                                                \
+            "stp x29,x30,[sp,-32]!\n.cfi_def_cfa_offset 32\n.cfi_offset 29,-32\n.cfi_offset 30,-24\n"  \
+            "stp x0,x1,[sp,16]\n"                                                                      \
+            "bl " #chooser "\nmov x16,x0\n"                                                            \
+            "ldp x0,x1,[sp,16]\n"                                                                      \
+            "ldp x29,x30,[sp],32\n.cfi_def_cfa_offset 0\n.cfi_restore 29\n.cfi_restore 30\n"           \
+            "br x16\n.cfi_endproc\n.size " #name ",.-" #name "\n.popsection")
+
+static inline bool arch_relocation_holds_address(uint32_t type)
+{
+    return type == R_AARCH64_JUMP_SLOT || type == R_AARCH64_GLOB_DAT || type == R_AARCH64_ABS64;
+}
+
+/* Pointer authentication signs a return address in the bits above the address space. */
+static inline uintptr_t arch_plain_return_address(uintptr_t saved)
+{
+    return saved & FRAME_ADDRESS_MASK;
+}
+
+static inline bool arch_is_signal_return(uintptr_t pc)
+{
+    const uint32_t load_call_number = 0xd2801168, system_call = 0xd4000001;
+    const uint32_t *code = (const uint32_t *)pc;
+    return pc % 4 == 0 && code[0] == load_call_number && code[1] == system_call;
+}
+
+static inline bool arch_follows_call(uintptr_t pc)
+{
+    uint32_t before = pc % 4 ? 0 : ((const uint32_t *)pc)[-1];
+    return (before & 0xfc000000) == 0x94000000 || (before & 0xfefff000) == 0xd63f0000;
+}
+
+static inline uintptr_t arch_thread_pointer(void)
+{
+    return (uintptr_t)__builtin_thread_pointer();
+}
+
+static inline void arch_signal_context(const ucontext_t *interrupted, struct thread_context *context)
+{
+    const mcontext_t *machine = &interrupted->uc_mcontext;
+    enum { GENERAL = 31, VECTOR_WORDS = 64, VECTORS_OFFSET = 16 }; /* the vectors are the first reserved record */
+    context->stack_pointer = machine->sp;
+    memcpy(context->registers, machine->regs, GENERAL * sizeof(uint64_t));
+    memcpy(context->registers + GENERAL, machine->__reserved + VECTORS_OFFSET, VECTOR_WORDS * sizeof(uint64_t));
+    context->register_count = GENERAL + VECTOR_WORDS;
+}

@@ -1,0 +1,89 @@
+/* The registers of a thread that ptrace has stopped, for the scan. */
+#pragma once
+
+#include <sys/ptrace.h>
+#include <sys/uio.h>
+#include <sys/user.h>
+
+#include "recorder/probe/arch/arch.h"
+
+/* The system call that the stop interrupted; `number` is -1 if there is none. */
+struct stopped_call {
+    long number, result;
+    uint64_t arguments[6];
+};
+
+static inline bool arch_register_set(enum __ptrace_request request, pid_t tid, long set, void *data, size_t bytes)
+{
+    return !ptrace(request, tid, set, &(struct iovec){data, bytes});
+}
+
+static inline void arch_add_registers(struct thread_context *context, const void *registers, size_t bytes)
+{
+    memcpy(context->registers + context->register_count, registers, bytes);
+    context->register_count += bytes / sizeof(uint64_t);
+}
+
+#if defined(__x86_64__)
+
+static inline bool arch_read_stopped(pid_t tid, struct thread_context *context, struct stopped_call *call)
+{
+    struct user_regs_struct general;
+    struct user_fpregs_struct vectors;
+    if (!arch_register_set(PTRACE_GETREGSET, tid, NT_PRSTATUS, &general, sizeof general))
+        return false;
+    *context = (struct thread_context){
+        .stack_pointer = general.rsp - ARCH_RED_ZONE, .thread_pointer = general.fs_base, .tid = tid};
+    arch_add_registers(context, &general, sizeof general);
+    if (arch_register_set(PTRACE_GETREGSET, tid, NT_PRFPREG, &vectors, sizeof vectors))
+        arch_add_registers(context, vectors.xmm_space, sizeof vectors.xmm_space);
+    *call = (struct stopped_call){(long)general.orig_rax,
+                                  (long)general.rax,
+                                  {general.rdi, general.rsi, general.rdx, general.r10, general.r8, general.r9}};
+    return true;
+}
+
+static inline void arch_set_call_result(pid_t tid, long result)
+{
+    ptrace(PTRACE_POKEUSER, tid, offsetof(struct user_regs_struct, rax), result);
+}
+
+/* The kernel starts a call again when it finds this result and no handler has to run. */
+static inline void arch_restart_call(pid_t tid)
+{
+    enum { ERESTARTNOHAND = 514 };
+    arch_set_call_result(tid, -ERESTARTNOHAND);
+}
+
+#else
+
+/* By the time of the stop, the kernel has overwritten the call's first argument with its result and keeps the
+ * original to itself, so an interrupted call cannot be started again from outside. */
+static inline bool arch_read_stopped(pid_t tid, struct thread_context *context, struct stopped_call *call)
+{
+    struct user_regs_struct general;
+    struct user_fpsimd_struct vectors;
+    *context = (struct thread_context){.tid = tid};
+    if (!arch_register_set(PTRACE_GETREGSET, tid, NT_PRSTATUS, &general, sizeof general) ||
+        !arch_register_set(PTRACE_GETREGSET, tid, NT_ARM_TLS, &context->thread_pointer, sizeof context->thread_pointer))
+        return false;
+    context->stack_pointer = general.sp;
+    arch_add_registers(context, general.regs, sizeof general.regs);
+    if (arch_register_set(PTRACE_GETREGSET, tid, NT_PRFPREG, &vectors, sizeof vectors))
+        arch_add_registers(context, vectors.vregs, sizeof vectors.vregs);
+    *call = (struct stopped_call){.number = -1};
+    return true;
+}
+
+static inline void arch_set_call_result(pid_t tid, long result)
+{
+    (void)tid;
+    (void)result;
+}
+
+static inline void arch_restart_call(pid_t tid)
+{
+    (void)tid;
+}
+
+#endif

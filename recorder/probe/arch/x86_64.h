@@ -1,0 +1,77 @@
+/* The x86-64 side of arch.h. */
+#pragma once
+
+enum {
+    ARCH_ELF_MACHINE = EM_X86_64,
+    ARCH_DWARF_FP = 6,
+    ARCH_DWARF_SP = 7,
+    ARCH_RED_ZONE = 128,
+    ARCH_THREAD_DESCRIPTOR_BYTES = 2304, /* glibc's struct pthread, at which a pthread_t points */
+};
+
+#define ARCH_CALLEE_SAVED    \
+    {                        \
+        3, 6, 12, 13, 14, 15 \
+    }
+
+#define ARCH_CALLER()                                                                                    \
+    ((struct caller){(uintptr_t)__builtin_return_address(0), (uintptr_t)__builtin_frame_address(0) + 16, \
+                     *(uintptr_t *)__builtin_frame_address(0)})
+
+/* Exports `name`, which passes its two arguments to `chooser` and then jumps to the function that it returns. That
+ * function sees the original caller, with no frame in between. */
+#define ARCH_EXPORT_TAIL_CALL(name, chooser)                                                \
+    __asm__(".pushsection .text\n.globl " #name "\n.type " #name ",@function\n" #name ":\n" \
+            ".cfi_startproc\nendbr64\n"                                                     \
+            "sub $24,%rsp\n.cfi_adjust_cfa_offset 24\n"                                     \
+            "mov %rdi,(%rsp)\nmov %rsi,8(%rsp)\n"                                           \
+            "call " #chooser "\n"                                                           \
+            "mov (%rsp),%rdi\nmov 8(%rsp),%rsi\n"                                           \
+            "add $24,%rsp\n.cfi_adjust_cfa_offset -24\n"                                    \
+            "jmp *%rax\n.cfi_endproc\n.size " #name ",.-" #name "\n.popsection")
+
+static inline bool arch_relocation_holds_address(uint32_t type)
+{
+    return type == R_X86_64_JUMP_SLOT || type == R_X86_64_GLOB_DAT || type == R_X86_64_64;
+}
+
+static inline uintptr_t arch_plain_return_address(uintptr_t saved)
+{
+    return saved;
+}
+
+/* For a signal return that has no unwind data; glibc's has some on this CPU. */
+static inline bool arch_is_signal_return(uintptr_t pc)
+{
+    (void)pc;
+    return false;
+}
+
+/* Whether the 8 bytes before `pc` end with a call. */
+static inline bool arch_follows_call(uintptr_t pc)
+{
+    const uint8_t *code = (const uint8_t *)pc;
+    for (int length = 2; length <= 7; length++)
+        if (code[-length] == 0xff && (code[1 - length] & 0x38) == 0x10)
+            return true;
+    return code[-5] == 0xe8;
+}
+
+static inline uintptr_t arch_thread_pointer(void)
+{
+    uintptr_t pointer;
+    __asm__("mov %%fs:0,%0" : "=r"(pointer));
+    return pointer;
+}
+
+static inline void arch_signal_context(const ucontext_t *interrupted, struct thread_context *context)
+{
+    const mcontext_t *machine = &interrupted->uc_mcontext;
+    context->stack_pointer = machine->gregs[REG_RSP] - ARCH_RED_ZONE;
+    context->register_count = REG_RSP + 1;
+    memcpy(context->registers, machine->gregs, context->register_count * sizeof(uint64_t));
+    if (machine->fpregs) {
+        memcpy(context->registers + context->register_count, machine->fpregs->_xmm, sizeof machine->fpregs->_xmm);
+        context->register_count += sizeof machine->fpregs->_xmm / (sizeof(uint64_t));
+    }
+}

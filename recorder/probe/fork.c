@@ -1,0 +1,75 @@
+#include "recorder/probe/fork.h"
+
+#include "recorder/probe/dynamic.h"
+#include "recorder/probe/thread.h"
+
+static __thread struct channel *child_channel;
+static __thread bool holds_gate;
+
+/* Other threads wait at the gate, so that the heap which the child gets is the one that the collector copied. */
+static void close_gate(void)
+{
+    while (atomic_fetch_or(&probe.channel->gate, GATE_FORK) & GATE_FORK && *probe.recording)
+        thread_wait_at_gate();
+    holds_gate = true;
+}
+
+static void before_fork(void)
+{
+    KEEP_ERRNO();
+    child_channel = NULL;
+    struct thread *thread = thread_enter();
+    if (!thread)
+        return;
+    struct fork_message message = {.uid = geteuid(), .only_thread = *probe.single_threaded};
+    unwind_to_caller_of(DYNAMIC_NEXT(fork), &message.context);
+    if (!message.only_thread)
+        close_gate();
+    int64_t id = thread_request(thread, REQUEST_FORK, &message, sizeof message);
+    child_channel = id < 0 ? NULL : probe_attach((int)id);
+    if (child_channel)
+        child_channel->was_attached = true;
+    thread_leave(thread);
+}
+
+static void in_parent(void)
+{
+    KEEP_ERRNO();
+    if (child_channel)
+        probe_detach(child_channel);
+    if (holds_gate) {
+        holds_gate = false;
+        probe.channel->gate &= ~GATE_FORK;
+        futex_wake(&probe.channel->gate);
+    }
+}
+
+static void in_child(void)
+{
+    KEEP_ERRNO();
+    holds_gate = false;
+    *probe.recording = false;
+    if (child_channel) {
+        sigset_t mask = probe_block_signals();
+        probe_continue_in_child(child_channel);
+        probe_restore_signals(&mask);
+    }
+}
+
+/* Being the first to register, the probe is the last to run before the fork and the first after it. */
+void fork_install(void)
+{
+    pthread_atfork(before_fork, in_parent, in_child);
+}
+
+/* Forks without running handlers. */
+EXPORT pid_t _Fork(void)
+{
+    before_fork();
+    pid_t child = DYNAMIC_NEXT(_Fork)();
+    if (child)
+        in_parent();
+    else
+        in_child();
+    return child;
+}

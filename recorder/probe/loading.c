@@ -1,0 +1,63 @@
+/* Notices modules coming and going, and offers each new one to the families of wrappers. */
+#include <dlfcn.h>
+
+#include "recorder/probe/extensions.h"
+#include "recorder/probe/hooks.h"
+#include "recorder/probe/mappings.h"
+#include "recorder/probe/operators.h"
+#include "recorder/probe/thread.h"
+
+static void (*const families[])(const struct loaded_module *module) = {
+    extensions_hook,
+    operators_hook,
+    mappings_hook,
+};
+
+static bool catch_up(void)
+{
+    struct thread *thread = thread_enter();
+    if (thread) {
+        modules_refresh(thread);
+        thread_leave(thread);
+    }
+    return thread;
+}
+
+/* Also the probe's constructor, in case no module's start-up code comes first. */
+__attribute__((constructor)) static void hook_new_modules(void)
+{
+    KEEP_ERRNO();
+    if (!catch_up())
+        return;
+    modules_each(module)
+        for (size_t i = 0; i < COUNT_OF(families) && !module->hooked && module->role != MODULE_PROBE; i++)
+            families[i](module);
+    modules_each(module)
+        module->hooked = true;
+}
+
+/* The start-up code of every module calls this profiling hook if it exists. That is after the relocation of all that
+ * one dlopen loads and before any of its constructors, with the loader locked. */
+EXPORT void __gmon_start__(void)
+{
+    hook_new_modules();
+}
+
+/* dlopen searches the RUNPATH of its caller, so the probe must not be the one who calls it. */
+__attribute__((used)) static void *choose_dlopen(const char *path, int flags)
+{
+    (void)path;
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    KEEP_ERRNO();
+    if (flags & RTLD_DEEPBIND && probe_start())
+        pthread_once(&once, hooks_replace_exported);
+    return DYNAMIC_NEXT(dlopen);
+}
+ARCH_EXPORT_TAIL_CALL(dlopen, choose_dlopen);
+
+EXPORT int dlclose(void *handle)
+{
+    int result = DYNAMIC_NEXT(dlclose)(handle);
+    catch_up();
+    return result;
+}

@@ -1,0 +1,80 @@
+/* The exported wrappers of the C allocation functions. */
+#include <malloc.h>
+#include <stdlib.h>
+
+#include "recorder/probe/allocator.h"
+#include "recorder/probe/dynamic.h"
+
+EXPORT void *malloc(size_t size)
+{
+    return heap_allocated(HEAP_FRAME(malloc), ALLOCATOR_CALL(allocator.malloc(size)), size, false);
+}
+
+EXPORT void *calloc(size_t count, size_t size)
+{
+    return heap_allocated(HEAP_FRAME(calloc), ALLOCATOR_CALL(allocator.calloc(count, size)), count * size, true);
+}
+
+EXPORT void free(void *block)
+{
+    heap_freeing(HEAP_FRAME(free), block);
+    ALLOCATOR_CALL(allocator.free(block), 0);
+}
+
+HEAP_INLINE void *resize_block(struct heap_frame frame, void *block, size_t size)
+{
+    struct resize resize = heap_resizing(&frame, block);
+    return heap_resized(&frame, &resize, ALLOCATOR_CALL(allocator.realloc(block, size)), size);
+}
+
+EXPORT void *realloc(void *block, size_t size)
+{
+    return resize_block(HEAP_FRAME(realloc), block, size);
+}
+
+EXPORT void *reallocarray(void *block, size_t count, size_t size)
+{
+    size_t bytes;
+    if (__builtin_mul_overflow(count, size, &bytes)) {
+        errno = ENOMEM;
+        return NULL;
+    }
+    return resize_block(HEAP_FRAME(reallocarray), block, bytes);
+}
+
+EXPORT void *memalign(size_t alignment, size_t size)
+{
+    return heap_allocated(HEAP_FRAME(memalign), ALLOCATOR_CALL(allocator.memalign(alignment, size)), size, false);
+}
+
+EXPORT void *aligned_alloc(size_t alignment, size_t size)
+{
+    void *block = ALLOCATOR_CALL(DYNAMIC_NEXT(aligned_alloc)(alignment, size));
+    return heap_allocated(HEAP_FRAME(aligned_alloc), block, size, false);
+}
+
+EXPORT int posix_memalign(void **block, size_t alignment, size_t size)
+{
+    int failure = ALLOCATOR_CALL(DYNAMIC_NEXT(posix_memalign)(block, alignment, size));
+    if (!failure)
+        heap_allocated(HEAP_FRAME(posix_memalign), *block, size, false);
+    return failure;
+}
+
+EXPORT void *valloc(size_t size)
+{
+    return heap_allocated(HEAP_FRAME(valloc), ALLOCATOR_CALL(DYNAMIC_NEXT(valloc)(size)), size, false);
+}
+
+/* The rounding up to whole pages is part of the request. */
+EXPORT void *pvalloc(size_t size)
+{
+    size_t page = getpagesize();
+    return heap_allocated(HEAP_FRAME(pvalloc), ALLOCATOR_CALL(DYNAMIC_NEXT(pvalloc)(size)), (size + page - 1) & -page,
+                          false);
+}
+
+EXPORT size_t malloc_usable_size(void *block)
+{
+    return heap_told_usable_size(DYNAMIC_NEXT(malloc_usable_size)(block));
+}

@@ -1,0 +1,101 @@
+#include "recorder/probe/mappings.h"
+
+#include <sys/mman.h>
+#include <sys/shm.h>
+
+#include "recorder/probe/allocator.h"
+#include "recorder/probe/hooks.h"
+
+static uintptr_t page_end(const void *start, size_t length)
+{
+    uintptr_t page = getpagesize();
+    return ((uintptr_t)start + length + page - 1) & -page;
+}
+
+static void send_range(enum message_kind kind, enum map_call call, struct caller caller, const void *return_address,
+                       const void *start, uintptr_t end)
+{
+    struct thread *thread = thread_enter();
+    if (!thread)
+        return;
+    struct map_message message = {
+        .start = (uintptr_t)start,
+        .end = end,
+        .for_allocator =
+            allocator_depth || modules[modules_slot_at((uintptr_t)return_address)].role == MODULE_ALLOCATOR,
+    };
+    if (!message.for_allocator && (kind == MESSAGE_MAP || probe.free_stacks))
+        unwind(thread, caller);
+    thread_send_ordered(thread, kind, call, &message, sizeof message);
+    thread_leave(thread);
+}
+
+#define SEND(kind, call, start, end) send_range(kind, call, ARCH_CALLER(), __builtin_return_address(0), start, end)
+
+static void *wrap_mmap(void *hint, size_t length, int protection, int flags, int fd, off_t offset)
+{
+    void *start = mmap(hint, length, protection, flags, fd, offset);
+    if (start != MAP_FAILED)
+        SEND(MESSAGE_MAP, MAP_CALL_MMAP, start, page_end(start, length));
+    return start;
+}
+
+static int wrap_munmap(void *start, size_t length)
+{
+    if ((uintptr_t)start % getpagesize() == 0 && length && length <= FRAME_ADDRESS_MASK)
+        SEND(MESSAGE_UNMAP, MAP_CALL_MMAP, start, page_end(start, length));
+    return munmap(start, length);
+}
+
+/* The old range is given up beforehand, as another thread may be handed it at once. */
+static void *wrap_mremap(void *old, size_t old_length, size_t length, int flags, void *target)
+{
+    enum { KEEPS_OLD_RANGE = 4 };
+    bool releases = old_length && (uintptr_t)old % getpagesize() == 0 && !(flags & KEEPS_OLD_RANGE);
+    if (releases)
+        SEND(MESSAGE_REMAP, MAP_CALL_MREMAP, old, page_end(old, old_length));
+    void *start = mremap(old, old_length, length, flags, target);
+    if (start != MAP_FAILED)
+        SEND(MESSAGE_MAP, MAP_CALL_MREMAP, start, page_end(start, length));
+    else if (releases)
+        SEND(MESSAGE_REMAP_FAILED, MAP_CALL_MREMAP, old, page_end(old, old_length));
+    return start;
+}
+
+static void *wrap_shmat(int id, const void *hint, int flags)
+{
+    void *start = shmat(id, hint, flags);
+    KEEP_ERRNO();
+    struct shmid_ds segment;
+    if (start != (void *)-1 && !shmctl(id, IPC_STAT, &segment))
+        SEND(MESSAGE_MAP, MAP_CALL_SHMAT, start, page_end(start, segment.shm_segsz));
+    return start;
+}
+
+static int wrap_shmdt(const void *start)
+{
+    SEND(MESSAGE_UNMAP, MAP_CALL_SHMAT, start, (uintptr_t)start + 1);
+    return shmdt(start);
+}
+
+static void *wrap_sbrk(intptr_t increment)
+{
+    char *old = sbrk(increment);
+    if (old != (void *)-1 && increment > 0)
+        SEND(MESSAGE_MAP, MAP_CALL_SBRK, old, (uintptr_t)old + increment);
+    else if (old != (void *)-1 && increment < 0)
+        SEND(MESSAGE_UNMAP, MAP_CALL_SBRK, old + increment, (uintptr_t)old);
+    return old;
+}
+
+void mappings_hook(const struct loaded_module *module)
+{
+    static const struct hook hooks[] = {
+        {"mmap", wrap_mmap, NULL},     {"mmap64", wrap_mmap, NULL}, {"munmap", wrap_munmap, NULL},
+        {"mremap", wrap_mremap, NULL}, {"shmat", wrap_shmat, NULL}, {"shmdt", wrap_shmdt, NULL},
+        {"sbrk", wrap_sbrk, NULL},
+    };
+    /* UCX's libucm takes the addresses of these functions in order to patch their code. */
+    if (module->role != MODULE_LIBC && module->role != MODULE_LOADER && !dynamic_find(&module->dynamic, "ucm_mmap"))
+        hooks_import(module, hooks, COUNT_OF(hooks));
+}

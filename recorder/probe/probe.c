@@ -1,0 +1,159 @@
+#include "recorder/probe/probe.h"
+
+#include <stdlib.h>
+#include <sys/mman.h>
+
+#include "recorder/probe/allocator.h"
+#include "recorder/probe/ending.h"
+#include "recorder/probe/environment.h"
+#include "recorder/probe/fork.h"
+#include "recorder/probe/modules.h"
+#include "recorder/probe/rank.h"
+#include "recorder/probe/signals.h"
+#include "recorder/probe/thread.h"
+
+enum phase { NOT_STARTED, STARTING, STARTED, STOPPED };
+
+/* Since glibc 2.32. Without it every event is stamped. */
+extern char __libc_single_threaded __attribute__((weak));
+
+static _Atomic bool not_recording;
+static _Atomic enum phase phase;
+static int32_t rank, ranks;
+struct probe probe = {.recording = &not_recording, .single_threaded = ""};
+
+/* These three go straight to the kernel, past the memory hooks of UCX and of the probe itself. */
+void *probe_attach(int id)
+{
+    KEEP_ERRNO();
+    long address = syscall(SYS_shmat, id, NULL, 0);
+    return address == -1 ? NULL : (void *)address;
+}
+
+void probe_detach(void *segment)
+{
+    syscall(SYS_shmdt, segment);
+}
+
+void *probe_pages(size_t bytes)
+{
+    KEEP_ERRNO();
+    long address =
+        syscall(SYS_mmap, NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    return address == -1 ? NULL : (void *)address;
+}
+
+sigset_t probe_block_signals(void)
+{
+    sigset_t all, previous;
+    sigfillset(&all);
+    pthread_sigmask(SIG_BLOCK, &all, &previous);
+    return previous;
+}
+
+void probe_restore_signals(const sigset_t *previous)
+{
+    pthread_sigmask(SIG_SETMASK, previous, NULL);
+}
+
+void probe_stop(void)
+{
+    phase = STOPPED;
+    *probe.recording = false;
+}
+
+static void use_channel(struct channel *channel)
+{
+    probe.channel = channel;
+    probe.pid = getpid();
+    probe.single_threaded = &__libc_single_threaded ? &__libc_single_threaded : "";
+    threads_reset();
+    *probe.recording = thread_reset_stamps();
+}
+
+/* Only a new program waits, as the collector must open its modules. */
+static void say_hello(bool new_program, bool untracked_fork)
+{
+    struct thread *thread = thread_enter();
+    if (!thread)
+        return;
+    if (new_program)
+        modules_announce(thread);
+    struct hello_message hello = {
+        .pid = probe.pid,
+        .parent_pid = getppid(),
+        .rank = rank,
+        .ranks = ranks,
+        .allocator = allocator.kind,
+        .allocator_slot = modules_slot_at((uintptr_t)allocator.malloc),
+        .untracked_fork = untracked_fork,
+    };
+    thread_send(thread, REQUEST_HELLO, 0, &hello, sizeof hello);
+    if (new_program)
+        thread_await_answer(thread);
+    thread_leave(thread);
+}
+
+void probe_continue_in_child(struct channel *channel)
+{
+    use_channel(channel);
+    say_hello(false, false);
+}
+
+static bool join(bool untracked_fork)
+{
+    struct seat reply;
+    if (!lobby_ask(probe.lobby, SEAT_WANTS_CHANNEL, getpid(), &reply) || reply.answer < 0)
+        return false;
+    struct channel *channel = probe_attach(reply.answer);
+    if (!channel)
+        return false;
+    use_channel(channel);
+    say_hello(true, untracked_fork);
+    return true;
+}
+
+static bool join_as_new_program(void)
+{
+    int id;
+    uint64_t token;
+    if (!environment_read(&id, &token))
+        return false;
+    struct lobby *lobby = probe_attach(id);
+    if (!lobby)
+        return false;
+    _Atomic bool *flag = lobby->magic == LOBBY_MAGIC && lobby->token == token ? probe_pages(1) : NULL;
+    if (!flag) {
+        probe_detach(lobby);
+        return false;
+    }
+    syscall(SYS_madvise, flag, 1, MADV_WIPEONFORK);
+    probe.recording = flag;
+    probe.lobby = lobby;
+    probe.free_stacks = lobby->free_stacks;
+    rank_from_environment(environment_entries(), &rank, &ranks);
+    if (!join(false))
+        return false;
+    fork_install();
+    ending_install();
+    signals_install();
+    return true;
+}
+
+bool probe_start(void)
+{
+    enum phase before = phase;
+    if (*probe.recording || before == STARTING || before == STOPPED)
+        return *probe.recording;
+    if (!atomic_compare_exchange_strong(&phase, &before, STARTING))
+        return false;
+    KEEP_ERRNO();
+    sigset_t mask = probe_block_signals();
+    allocator_resolve();
+    /* Started, yet not recording: this is a child that was forked behind libc's back. */
+    bool joined = before == STARTED ? join(true) : join_as_new_program();
+    before = STARTING;
+    atomic_compare_exchange_strong(&phase, &before, joined ? STARTED : STOPPED);
+    probe_restore_signals(&mask);
+    return *probe.recording;
+}

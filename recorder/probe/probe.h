@@ -1,0 +1,59 @@
+/* The probe's state for the process, and how it begins and ends. Nothing in the probe uses the program's heap,
+ * prints, or changes errno. */
+#pragma once
+
+#include <signal.h>
+#include <stddef.h>
+
+#include "recorder/probe/channel.h"
+
+#define EXPORT __attribute__((visibility("default")))
+#define likely(condition) __builtin_expect(!!(condition), 1)
+#define unlikely(condition) __builtin_expect(!!(condition), 0)
+#define COUNT_OF(array) (sizeof(array) / sizeof *(array))
+
+static inline void restore_errno(const int *saved)
+{
+    errno = *saved;
+}
+
+/* Restores errno when the enclosing block is left. */
+#define KEEP_ERRNO() int kept_errno_ __attribute__((cleanup(restore_errno), unused)) = errno
+
+#pragma GCC visibility push(hidden)
+
+struct probe {
+    /* Points into a page that the kernel zeroes in every forked child, however it was made. */
+    _Atomic bool *recording;
+    const char *single_threaded; /* nonzero while events need no stamps */
+    struct lobby *lobby;
+    struct channel *channel;
+    bool free_stacks;
+    pid_t pid;
+};
+
+extern struct probe probe;
+
+/* Joins the recording if that has not been tried yet. Returns whether the process is being recorded. */
+bool probe_start(void);
+/* Stops recording for good. The program runs on. */
+void probe_stop(void);
+/* Makes a just forked child record into the channel that its parent attached for it. */
+void probe_continue_in_child(struct channel *channel);
+/* Attaches one of the collector's segments; NULL on failure. */
+void *probe_attach(int id);
+void probe_detach(void *segment);
+/* Zeroed pages that are not the program's. NULL on failure. */
+void *probe_pages(size_t bytes);
+
+/* For slow paths that a signal handler must not enter a second time. */
+sigset_t probe_block_signals(void);
+void probe_restore_signals(const sigset_t *previous);
+
+/* A child of vfork runs in its parent's memory: its heap events are the parent's, but its exit or exec is not. */
+static inline bool probe_in_borrowed_memory(void)
+{
+    return getpid() != probe.pid;
+}
+
+#pragma GCC visibility pop

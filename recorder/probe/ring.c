@@ -1,0 +1,115 @@
+/* The slow paths of writing to a ring. */
+#include "recorder/probe/thread.h"
+
+#include <sys/mman.h>
+
+/* A parked thread may hold a lock that the forking thread needs. */
+enum { GATE_PATIENCE_MICROSECONDS = 200000 };
+
+static struct {
+    _Alignas(64) _Atomic uint32_t count;
+} * stripes;
+
+bool thread_reset_stamps(void)
+{
+    size_t bytes = ORDER_STRIPES * sizeof *stripes;
+    if (stripes)
+        syscall(SYS_madvise, stripes, bytes, MADV_DONTNEED);
+    return stripes || (stripes = probe_pages(bytes));
+}
+
+uint32_t thread_next_stamp(uint64_t key)
+{
+    return atomic_fetch_add_explicit(&stripes[order_stripe(key)].count, 2, memory_order_relaxed) + 1;
+}
+
+void thread_wait_at_gate(void)
+{
+    uint64_t deadline = clock_microseconds() + GATE_PATIENCE_MICROSECONDS;
+    for (uint32_t gate; *probe.recording && (gate = probe.channel->gate) && clock_microseconds() < deadline;)
+        futex_wait(&probe.channel->gate, gate, GATE_PATIENCE_MICROSECONDS / 4);
+    if (!lobby_is_open(probe.lobby))
+        probe_stop();
+}
+
+/* Waits until at most `unread` words are left for the collector. */
+static bool await_tail(struct thread *thread, uint32_t unread)
+{
+    struct ring *ring = thread->ring;
+    while (thread->head - ring->tail > unread) {
+        ring->waiting = true;
+        uint32_t tail = ring->tail;
+        if (thread->head - tail > unread &&
+            (!*probe.recording || probe.channel->closed || !lobby_await(probe.lobby, &ring->tail, tail))) {
+            probe_stop();
+            return false;
+        }
+    }
+    return true;
+}
+
+void thread_make_room(struct thread *thread, uint32_t words)
+{
+    uint32_t size = thread->mask + 1, stride = size / 8;
+    if (thread->head - thread->ring->tail > size - 2 * stride)
+        await_tail(thread, size / 2);
+    else if (thread->head - thread->ring->tail >= 2 * stride)
+        lobby_wake_collector(probe.lobby);
+
+    uint32_t until_end = size - (thread->head & thread->mask);
+    if (until_end < words) {
+        thread_publish(thread, MESSAGE_PADDING, 0, until_end - 1, 0);
+        until_end = size;
+    }
+    thread->limit = thread->head + (until_end < stride ? until_end : stride);
+}
+
+static void send(struct thread *thread, enum message_kind kind, uint8_t detail, const void *body, size_t bytes,
+                 bool ordered)
+{
+    uint64_t *space = thread_reserve(thread, MESSAGE_WORDS(bytes));
+    if (bytes)
+        memcpy(space, body, bytes);
+    thread_publish(thread, kind, detail, MESSAGE_WORDS(bytes), ordered ? thread_stamp(*space) : 0);
+}
+
+void thread_send(struct thread *thread, enum message_kind kind, uint8_t detail, const void *body, size_t bytes)
+{
+    send(thread, kind, detail, body, bytes, false);
+}
+
+void thread_send_ordered(struct thread *thread, enum message_kind kind, uint8_t detail, const void *body, size_t bytes)
+{
+    send(thread, kind, detail, body, bytes, true);
+}
+
+void thread_send_text(struct thread *thread, enum message_kind kind, uint8_t detail, const void *body, size_t bytes,
+                      const char *text)
+{
+    size_t length = strnlen(text, PATH_MAX);
+    uint32_t words = MESSAGE_WORDS(bytes + length + 1);
+    uint64_t *space = thread_reserve(thread, words);
+    space[words - 1] = 0;
+    memcpy(mempcpy(space, body, bytes), text, length);
+    thread_publish(thread, kind, detail, words, 0);
+}
+
+int64_t thread_await_answer(struct thread *thread)
+{
+    return await_tail(thread, 0) ? thread->ring->answer : -1;
+}
+
+int64_t thread_request(struct thread *thread, enum message_kind kind, const void *body, size_t bytes)
+{
+    thread_send(thread, kind, 0, body, bytes);
+    return thread_await_answer(thread);
+}
+
+void thread_tell(enum message_kind kind, const void *body, size_t bytes)
+{
+    struct thread *thread = thread_enter();
+    if (thread) {
+        thread_send(thread, kind, 0, body, bytes);
+        thread_leave(thread);
+    }
+}

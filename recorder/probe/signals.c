@@ -1,0 +1,180 @@
+#include "recorder/probe/signals.h"
+
+#include "recorder/probe/dynamic.h"
+#include "recorder/probe/ending.h"
+#include "recorder/probe/thread.h"
+
+#define BIT(signal) (1U << (signal))
+
+enum { CLASSIC_SIGNALS = 32, LENT_STACK_BYTES = 256 << 10 };
+
+static const uint32_t harmless = BIT(0) | BIT(SIGKILL) | BIT(SIGSTOP) | BIT(SIGCHLD) | BIT(SIGCONT) | BIT(SIGTSTP) |
+                                 BIT(SIGTTIN) | BIT(SIGTTOU) | BIT(SIGURG) | BIT(SIGWINCH);
+static const uint32_t faults =
+    BIT(SIGSEGV) | BIT(SIGBUS) | BIT(SIGILL) | BIT(SIGFPE) | BIT(SIGTRAP) | BIT(SIGSYS) | BIT(SIGABRT);
+
+/* What the program set, for when the kernel has on_fatal or relay in its place. */
+static struct sigaction default_actions[CLASSIC_SIGNALS], relayed_actions[CLASSIC_SIGNALS];
+static bool installed;
+static __thread void *lent_stack;
+
+static int real_sigaction(int signal, const struct sigaction *action, struct sigaction *old)
+{
+    return DYNAMIC_NEXT(sigaction)(signal, action, old);
+}
+
+static bool is_watched(int signal)
+{
+    return installed && signal > 0 && signal < CLASSIC_SIGNALS && !(harmless & BIT(signal));
+}
+
+/* A scan within realloc would miss what the block holds, so the signal waits for its end. */
+static bool defer(int signal)
+{
+    struct thread *thread =
+        *probe.recording && !(faults & BIT(signal)) && !probe_in_borrowed_memory() ? thread_current : NULL;
+    if (!thread || !thread->resizing || thread->deferred_signal)
+        return false;
+    thread->deferred_signal = signal;
+    return true;
+}
+
+/* The signal is sent again and strikes as this returns, so that a core dump shows the original context. */
+static void on_fatal(int signal, siginfo_t *info, void *context)
+{
+    KEEP_ERRNO();
+    if (defer(signal))
+        return;
+    ucontext_t *interrupted = context;
+    ending_by_signal(signal, interrupted);
+    real_sigaction(signal, &(struct sigaction){.sa_handler = SIG_DFL}, NULL);
+    if (syscall(SYS_rt_tgsigqueueinfo, getpid(), syscall(SYS_gettid), signal, info))
+        raise(signal);
+    sigdelset(&interrupted->uc_sigmask, signal);
+}
+
+static int watch(int signal, struct sigaction *old)
+{
+    struct sigaction action = {.sa_sigaction = on_fatal, .sa_flags = SA_SIGINFO | SA_ONSTACK | SA_RESTART};
+    sigfillset(&action.sa_mask);
+    return real_sigaction(signal, &action, old);
+}
+
+/* Stands in for a handler after which the default action returns unseen: by SA_RESETHAND, or within abort. */
+static void relay(int signal, siginfo_t *info, void *context)
+{
+    struct sigaction action = relayed_actions[signal];
+    if (action.sa_flags & SA_RESETHAND) {
+        KEEP_ERRNO();
+        default_actions[signal] = action;
+        default_actions[signal].sa_handler = SIG_DFL;
+        watch(signal, NULL);
+    }
+    action.sa_sigaction(signal, info, context);
+    KEEP_ERRNO();
+    if (signal == SIGABRT && unwind_to_caller_of(dynamic_next("abort"), &(struct thread_context){0}))
+        ending_by_signal(signal, context);
+}
+
+/* Watching an ignored signal for an instant is safe, as all are blocked, and ignoring it again discards it. */
+void signals_install(void)
+{
+    installed = true;
+    for (int signal = 1; signal < CLASSIC_SIGNALS; signal++) {
+        struct sigaction old;
+        if (is_watched(signal) && !watch(signal, &old) && old.sa_handler != SIG_DFL)
+            real_sigaction(signal, &old, NULL);
+    }
+}
+
+static int change_action(int signal, const struct sigaction *action, struct sigaction *old)
+{
+    if (!is_watched(signal))
+        return real_sigaction(signal, action, old);
+    struct sigaction before, was_default = default_actions[signal], was_relayed = relayed_actions[signal];
+    bool is_special =
+        action && (action->sa_handler == SIG_DFL ||
+                   (action->sa_handler != SIG_IGN && (signal == SIGABRT || action->sa_flags & SA_RESETHAND)));
+    int result;
+    if (!is_special || !*probe.recording || probe_in_borrowed_memory()) {
+        result = real_sigaction(signal, action, &before);
+    } else if (action->sa_handler == SIG_DFL) {
+        default_actions[signal] = *action;
+        result = watch(signal, &before);
+    } else {
+        struct sigaction relaying = relayed_actions[signal] = *action;
+        relaying.sa_sigaction = relay;
+        relaying.sa_flags |= SA_SIGINFO;
+        result = real_sigaction(signal, &relaying, &before);
+    }
+    if (!result && old)
+        *old = before.sa_sigaction == on_fatal ? was_default : before.sa_sigaction == relay ? was_relayed : before;
+    return result;
+}
+
+EXPORT int sigaction(int signal, const struct sigaction *action, struct sigaction *old)
+{
+    return change_action(signal, action, old);
+}
+
+EXPORT __typeof__(sigaction) __sigaction __attribute__((alias("sigaction"), nothrow, leaf));
+
+/* Each of the older calls has its own flags and masks, so libc makes the change and the probe then amends it. */
+static sighandler_t change_handler(sighandler_t (*real)(int, sighandler_t), int signal, sighandler_t handler)
+{
+    if (!is_watched(signal))
+        return real(signal, handler);
+    struct sigaction before, after;
+    change_action(signal, NULL, &before);
+    sighandler_t old = real(signal, handler);
+    if (old == SIG_ERR)
+        return old;
+    real_sigaction(signal, NULL, &after);
+    if (after.sa_handler == handler && handler != SIG_IGN)
+        change_action(signal, &after, NULL);
+    return old == SIG_HOLD ? old : before.sa_handler;
+}
+
+#define HANDLER_CALL(name)                                             \
+    EXPORT sighandler_t wrap_##name(int, sighandler_t) __asm__(#name); \
+    sighandler_t wrap_##name(int number, sighandler_t handler)         \
+    {                                                                  \
+        static void *real;                                             \
+        real = real ?: dynamic_next(#name);                            \
+        return change_handler(real, number, handler);                  \
+    }
+HANDLER_CALL(signal)
+HANDLER_CALL(bsd_signal)
+HANDLER_CALL(ssignal)
+HANDLER_CALL(sysv_signal)
+HANDLER_CALL(__sysv_signal)
+HANDLER_CALL(sigset)
+
+static int real_sigaltstack(const stack_t *stack, stack_t *old)
+{
+    return (int)syscall(SYS_sigaltstack, stack, old);
+}
+
+void signals_lend_stack(void **memory)
+{
+    stack_t current;
+    if (real_sigaltstack(NULL, &current) || !(current.ss_flags & SS_DISABLE))
+        return;
+    lent_stack = *memory = *memory ?: probe_pages(LENT_STACK_BYTES);
+    if (lent_stack)
+        real_sigaltstack(&(stack_t){.ss_sp = lent_stack, .ss_size = LENT_STACK_BYTES}, NULL);
+}
+
+bool signals_on_alternate_stack(void)
+{
+    stack_t current;
+    return !real_sigaltstack(NULL, &current) && current.ss_flags & SS_ONSTACK;
+}
+
+EXPORT int sigaltstack(const stack_t *stack, stack_t *old)
+{
+    int result = real_sigaltstack(stack, old);
+    if (!result && old && lent_stack && old->ss_sp == lent_stack)
+        *old = (stack_t){.ss_flags = SS_DISABLE};
+    return result;
+}

@@ -1,0 +1,104 @@
+/* A thread's way to the collector: enter, write messages into its ring, leave. A full ring makes the thread wait.
+ * Once the collector is gone, what is written is dropped and nobody can enter. */
+#pragma once
+
+#include "recorder/probe/probe.h"
+#include "recorder/probe/unwind.h"
+
+#pragma GCC visibility push(hidden)
+
+enum { FREE_CALLER_SLOTS = 2048 };
+
+/* Lives in the header of its ring, which keeps it out of the scan's roots. */
+struct thread {
+    uintptr_t entered_at; /* the stack frame of the wrapper that is writing, or 0 */
+    uint32_t head, limit; /* messages up to the limit need no look at the tail */
+    uint32_t mask, tick;
+    uint64_t *words;
+    struct ring *ring;
+    struct thread *inner; /* for a signal handler that interrupts the writing */
+    bool resizing;
+    volatile int deferred_signal;
+    uint32_t tid;
+    void *signal_stack;
+    uint64_t usable_sizes[32];                /* recently reported */
+    uint32_t free_callers[FREE_CALLER_SLOTS]; /* whose stack has been sent before */
+    struct unwinder unwinder;
+};
+
+extern __thread struct thread *thread_current;
+
+/* Forgets all rings, for a new channel. */
+void threads_reset(void);
+void threads_forget_stacks(void);
+
+struct thread *thread_enter_slowly(uintptr_t frame);
+void thread_make_room(struct thread *thread, uint32_t words);
+uint32_t thread_next_stamp(uint64_t key);
+bool thread_reset_stamps(void);
+void thread_wait_at_gate(void);
+
+/* Returns NULL when nothing is being recorded. */
+static inline __attribute__((always_inline)) struct thread *thread_enter(void)
+{
+    struct thread *thread = thread_current;
+    uintptr_t frame = (uintptr_t)__builtin_frame_address(0);
+    if (unlikely(!atomic_load_explicit(probe.recording, memory_order_relaxed) || !thread || thread->entered_at ||
+                 thread->tick != atomic_load_explicit(&probe.lobby->tick, memory_order_relaxed)))
+        return thread_enter_slowly(frame);
+    thread->entered_at = frame;
+    atomic_signal_fence(memory_order_seq_cst);
+    return thread;
+}
+
+static inline void thread_leave(struct thread *thread)
+{
+    atomic_signal_fence(memory_order_seq_cst);
+    thread->entered_at = 0;
+}
+
+/* Space for the body of the next message, which must stay under MAX_RECORD_WORDS. */
+static inline void *thread_reserve(struct thread *thread, uint32_t body_words)
+{
+    if (unlikely(thread->limit - thread->head <= body_words))
+        thread_make_room(thread, body_words + 1);
+    uint64_t *header = &thread->words[thread->head & thread->mask];
+    __builtin_prefetch(header + 64, 1);
+    return header + 1;
+}
+
+static inline void thread_publish(struct thread *thread, enum message_kind kind, uint8_t detail, uint32_t body_words,
+                                  uint32_t stamp)
+{
+    thread->words[thread->head & thread->mask] = message_header(kind, detail, body_words + 1, stamp);
+    thread->head += body_words + 1;
+    atomic_store_explicit(&thread->ring->head, thread->head, memory_order_release);
+}
+
+/* Orders a message after all earlier ones whose first body word is the same `key`. Publish a release before the real
+ * call and an acquisition after it. */
+static inline uint32_t thread_stamp(uint64_t key)
+{
+    return *probe.single_threaded ? 0 : thread_next_stamp(key);
+}
+
+/* Holds the thread while another forks or the collector waits to scan. */
+static inline void thread_pass_gate(void)
+{
+    if (unlikely(!*probe.single_threaded && atomic_load_explicit(&probe.channel->gate, memory_order_relaxed)))
+        thread_wait_at_gate();
+}
+
+void thread_send(struct thread *thread, enum message_kind kind, uint8_t detail, const void *body, size_t bytes);
+/* The body begins with its key. */
+void thread_send_ordered(struct thread *thread, enum message_kind kind, uint8_t detail, const void *body, size_t bytes);
+/* The body is followed by the text, cut at PATH_MAX, and a NUL. */
+void thread_send_text(struct thread *thread, enum message_kind kind, uint8_t detail, const void *body, size_t bytes,
+                      const char *text);
+/* Waits until the collector has read everything, and returns its answer to the last request; -1 if it is gone. */
+int64_t thread_await_answer(struct thread *thread);
+int64_t thread_request(struct thread *thread, enum message_kind kind, const void *body, size_t bytes);
+/* Enters, sends and leaves. */
+void thread_tell(enum message_kind kind, const void *body, size_t bytes);
+
+#pragma GCC visibility pop
