@@ -1,0 +1,8 @@
+/* The memory of the allocator and of the probe. It is full of pointers to blocks, none of them the program's. */
+#pragma once
+
+#include "recorder/scan/memory.h"
+#include "recorder/scan/scan.h"
+
+/* A tidy list, which the caller frees. */
+range_list arenas_find(const struct scan_input *input, struct memory *memory);

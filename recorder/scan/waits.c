@@ -1,0 +1,112 @@
+#include "recorder/scan/waits.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/socket.h>
+
+#include "recorder/probe/channel.h"
+#include "recorder/scan/memory.h"
+
+/* The same on every CPU, and newer than some headers. */
+enum { CALL_PIDFD_OPEN = 434, CALL_PIDFD_GETFD = 438, CALL_EPOLL_PWAIT2 = 441 };
+
+enum timeout_kind { IN_MILLISECONDS, IN_TIMESPEC, OF_RECEIVING, OF_SENDING };
+
+static const struct timed_call {
+    long number;
+    enum timeout_kind kind;
+    int argument;
+    long expired; /* the result when the time is up */
+} timed_calls[] = {
+#ifdef SYS_epoll_wait
+    {SYS_epoll_wait, IN_MILLISECONDS, 3, 0},
+#endif
+    {SYS_epoll_pwait, IN_MILLISECONDS, 3, 0},  {CALL_EPOLL_PWAIT2, IN_TIMESPEC, 3, 0},
+    {SYS_io_getevents, IN_TIMESPEC, 4, 0},     {SYS_rt_sigtimedwait, IN_TIMESPEC, 2, -EAGAIN},
+    {SYS_semtimedop, IN_TIMESPEC, 3, -EAGAIN}, {SYS_read, OF_RECEIVING, 0, -EAGAIN},
+    {SYS_readv, OF_RECEIVING, 0, -EAGAIN},     {SYS_recvfrom, OF_RECEIVING, 0, -EAGAIN},
+    {SYS_recvmsg, OF_RECEIVING, 0, -EAGAIN},   {SYS_recvmmsg, OF_RECEIVING, 0, -EAGAIN},
+    {SYS_accept, OF_RECEIVING, 0, -EAGAIN},    {SYS_accept4, OF_RECEIVING, 0, -EAGAIN},
+    {SYS_write, OF_SENDING, 0, -EAGAIN},       {SYS_writev, OF_SENDING, 0, -EAGAIN},
+    {SYS_sendto, OF_SENDING, 0, -EAGAIN},      {SYS_sendmsg, OF_SENDING, 0, -EAGAIN},
+    {SYS_sendmmsg, OF_SENDING, 0, -EAGAIN},    {SYS_connect, OF_SENDING, 0, -EINPROGRESS},
+};
+
+bool waits_thread_status(pid_t tid, const char *field, char *value, size_t size)
+{
+    char line[256];
+    snprintf(line, sizeof line, "/proc/%d/status", tid);
+    FILE *status = fopen(line, "re");
+    size_t length = strlen(field);
+    bool found = false;
+    while (status && !found && fgets(line, sizeof line, status))
+        found = !strncmp(line, field, length) && line[length] == ':';
+    if (found)
+        snprintf(value, size, "%.*s", (int)strcspn(line + length + 2, "\n"), line + length + 2);
+    if (status)
+        fclose(status);
+    return found;
+}
+
+static uint64_t status_number(pid_t tid, const char *field)
+{
+    char value[32];
+    return waits_thread_status(tid, field, value, sizeof value) ? strtoull(value, NULL, 10) : 0;
+}
+
+static uint64_t socket_timeout(pid_t tid, int fd, int option)
+{
+    struct timeval timeout = {0};
+    int process = (int)syscall(CALL_PIDFD_OPEN, status_number(tid, "Tgid"), 0);
+    int socket = (int)syscall(CALL_PIDFD_GETFD, process, fd, 0);
+    getsockopt(socket, SOL_SOCKET, option, &timeout, &(socklen_t){sizeof timeout});
+    close(socket);
+    close(process);
+    return timeout.tv_sec * 1000000ULL + timeout.tv_usec;
+}
+
+/* In microseconds; 0 for none. */
+static uint64_t timeout_of(pid_t tid, const struct timed_call *timed, uint64_t argument)
+{
+    struct timespec limit = {0};
+    switch (timed->kind) {
+    case IN_MILLISECONDS:
+        return (int)argument > 0 ? (int)argument * 1000ULL : 0;
+    case IN_TIMESPEC:
+        memory_copy(tid, argument, &limit, sizeof limit);
+        return limit.tv_sec * 1000000ULL + (limit.tv_nsec + 999) / 1000;
+    default:
+        return socket_timeout(tid, (int)argument, timed->kind == OF_RECEIVING ? SO_RCVTIMEO : SO_SNDTIMEO);
+    }
+}
+
+/* A call that starts again waits its whole timeout again, so frequent scans could put it off for ever. A thread that
+ * has slept only twice since the last stop, in the call and for this stop, is still in the same call. */
+static uint64_t waiting_since(struct map *waits, const struct thread_context *thread, const struct stopped_call *call)
+{
+    enum { IDENTITY, SINCE };
+    uint64_t sleeps = status_number(thread->tid, "voluntary_ctxt_switches");
+    uint64_t same_call = map_hash_pair(map_hash_bytes(call, sizeof *call), thread->stack_pointer);
+    uint64_t identity_key = thread->tid * 2ULL + IDENTITY, since_key = thread->tid * 2ULL + SINCE;
+    if (map_get(waits, identity_key) != same_call + sleeps - 2)
+        *map_put(waits, since_key) = clock_microseconds();
+    *map_put(waits, identity_key) = same_call + sleeps;
+    return map_get(waits, since_key);
+}
+
+void waits_continue(struct map *waits, const struct thread_context *thread, const struct stopped_call *call)
+{
+    if (call->number < 0 || call->result != -EINTR || call->number == SYS_close)
+        return;
+    pid_t tid = (pid_t)thread->tid;
+    for (size_t i = 0; i < sizeof timed_calls / sizeof *timed_calls; i++) {
+        const struct timed_call *timed = &timed_calls[i];
+        uint64_t timeout = timed->number == call->number ? timeout_of(tid, timed, call->arguments[timed->argument]) : 0;
+        if (timeout && waiting_since(waits, thread, call) + timeout <= clock_microseconds()) {
+            map_remove(waits, thread->tid * 2ULL);
+            arch_set_call_result(tid, timed->expired);
+            return;
+        }
+    }
+    arch_restart_call(tid);
+}
