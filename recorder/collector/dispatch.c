@@ -1,0 +1,82 @@
+#include "recorder/collector/dispatch.h"
+
+#include <string.h>
+
+#include "recorder/collector/files.h"
+#include "recorder/collector/heap.h"
+#include "recorder/collector/lineage.h"
+#include "recorder/collector/verdicts.h"
+
+static void take_time(struct image *image, uint64_t clock)
+{
+    /* A process in a time namespace has a clock of its own. */
+    uint64_t time = clock - image->collector->began, now = collector_time(image->collector);
+    stream_time(image->stream, time < now ? time : now);
+}
+
+bool dispatch_message(struct image *image, struct reader *reader, enum message_kind kind, uint8_t detail,
+                      const uint64_t *body, uint32_t words)
+{
+    /* A copy, which the program cannot change, with zeros after it for a short message or an unended text. */
+    enum { PADDING_WORDS = MESSAGE_WORDS(sizeof(struct final_scan_message)) };
+    uint64_t copy[MAX_RECORD_WORDS + PADDING_WORDS];
+    if (words > MAX_RECORD_WORDS)
+        return false;
+    memset(mempcpy(copy, body, words * sizeof *copy), 0, PADDING_WORDS * sizeof *copy);
+    void *message = copy;
+
+    switch (kind) {
+    case MESSAGE_RESIZE_FAILED:
+        heap_undo_resize(image, reader);
+        return true;
+    case MESSAGE_USABLE_SIZE:
+        map_put(&image->usable_sizes, copy[0] & FRAME_ADDRESS_MASK);
+        return true;
+    case MESSAGE_TIME:
+        take_time(image, copy[0]);
+        return true;
+    case MESSAGE_THREAD:
+        image_add_thread(image, reader, message);
+        return true;
+    case MESSAGE_THREAD_STACK:
+        image_add_thread_stack(image, message);
+        return true;
+    case MESSAGE_MAP:
+    case MESSAGE_UNMAP:
+    case MESSAGE_REMAP:
+    case MESSAGE_REMAP_FAILED:
+        mappings_apply(image, reader, kind, detail, message);
+        return true;
+    case MESSAGE_MODULE:
+        files_add(image, message);
+        return true;
+    case MESSAGE_MODULE_GONE:
+        files_remove(image, copy[0]);
+        return true;
+    case MESSAGE_MIXED_OPERATORS:
+        image->mixed_operators = true;
+        return true;
+    case MESSAGE_EXEC:
+        lineage_exec(image, message);
+        return true;
+    case MESSAGE_EXEC_FAILED:
+        lineage_exec_failed(image, (pid_t)copy[0]);
+        return true;
+    case REQUEST_SETTLE:
+        return true;
+    case REQUEST_HELLO:
+        lineage_hello(image, message);
+        return true;
+    case REQUEST_FORK:
+        reader->ring->answer = lineage_fork(image, message);
+        return true;
+    case REQUEST_OPEN_LOBBY:
+        segment_give_to(image->collector->lobby_segment, geteuid(), 0666);
+        return true;
+    case REQUEST_FINAL_SCAN:
+        verdicts_final(image, reader, message);
+        return true;
+    default:
+        return false;
+    }
+}

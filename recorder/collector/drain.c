@@ -1,0 +1,311 @@
+#include "recorder/collector/drain.h"
+
+#include <string.h>
+
+#include "format/base/memory.h"
+#include "recorder/collector/dispatch.h"
+#include "recorder/collector/heap.h"
+
+enum { WORDS_BETWEEN_TAIL_UPDATES = 8 << 10 };
+
+struct header {
+    uint8_t kind, detail;
+    uint16_t words;
+    uint32_t stamp;
+};
+
+static inline struct header header_at(const struct reader *reader, uint32_t position)
+{
+    uint64_t word = __atomic_load_n(&reader->words[position & reader->mask], __ATOMIC_RELAXED);
+    return (struct header){(uint8_t)word, (uint8_t)(word >> 8), (uint16_t)(word >> 16), (uint32_t)(word >> 32)};
+}
+
+static inline const uint64_t *body_at(const struct reader *reader, uint32_t position)
+{
+    return &reader->words[position & reader->mask] + 1;
+}
+
+static inline bool is_whole(const struct reader *reader, uint32_t position, struct header header)
+{
+    return header.words - 1U < reader->visible - position &&
+           (position & reader->mask) + header.words <= reader->mask + 1;
+}
+
+static inline bool is_stamped(struct header header)
+{
+    return header.stamp && header.kind != MESSAGE_STACK && header.words > 1;
+}
+
+static void give_up(struct image *image)
+{
+    image_end(image, END_UNKNOWN, -1, "it overwrote the recorder's shared memory");
+}
+
+static void publish_tail(struct reader *reader)
+{
+    struct ring *ring = reader->ring;
+    ring->tail = reader->tail;
+    if (ring->waiting && ring->head - reader->tail <= reader->mask / 2 && !reader->asking) {
+        ring->waiting = false;
+        futex_wake(&ring->tail);
+    }
+}
+
+static inline bool take_stack(const struct image *image, struct thread_stack *stack, uint32_t keep,
+                              const uint64_t *frames, uint32_t count)
+{
+    if (keep > stack->depth || keep + count >= STACK_CAPACITY)
+        return false;
+    for (uint32_t i = 0; i < count; i++)
+        stack_set_frame(stack, keep + 1 + i, image_frame_key(image, frames[i]));
+    stack->depth = keep + count;
+    stack->defined = stack->defined < keep ? stack->defined : keep;
+    return true;
+}
+
+static inline bool take_message(struct image *image, struct reader *reader, struct header header, const uint64_t *body)
+{
+    if (header.kind == MESSAGE_STACK)
+        return take_stack(image, &reader->stack, header.stamp, body, header.words - 1);
+    if (header.kind > MESSAGE_RESIZED || header.kind == MESSAGE_PADDING)
+        return header.kind == MESSAGE_PADDING ||
+               dispatch_message(image, reader, header.kind, header.detail, body, header.words - 1);
+    if (header.words != 3 || header.detail >= HEAP_CALL_COUNT)
+        return false;
+    struct free_message release = {body[0], body[1]};
+    if (header.kind == MESSAGE_ALLOCATE)
+        heap_allocate(image, reader, header.detail, body[0], body[1]);
+    else if (header.kind == MESSAGE_FREE)
+        heap_release(image, reader, header.detail, release, heap_take(image, reader, header.detail, release));
+    else if (header.kind == MESSAGE_RESIZE)
+        heap_begin_resize(image, reader, header.detail, release);
+    else
+        heap_end_resize(image, reader, header.detail, (struct allocate_message){body[0], body[1]});
+    return true;
+}
+
+static inline uint32_t *next_stamp(struct image *image, const uint64_t *body)
+{
+    if (!image->next_stamps)
+        image->next_stamps = memory_zeroed(ORDER_STRIPES, sizeof *image->next_stamps);
+    return &image->next_stamps[order_stripe(*body)];
+}
+
+/* Reads on until the ring is empty, blocked or at a request. Returns whether it moved. */
+static bool read_ring(struct image *image, struct reader *reader)
+{
+    uint32_t start = reader->tail, tail = start, published = start;
+    reader->blocked = false;
+    while (tail != reader->visible) {
+        struct header header = header_at(reader, tail);
+        const uint64_t *body = body_at(reader, tail);
+        __builtin_prefetch(body + 64);
+        if (!is_whole(reader, tail, header))
+            return give_up(image), true;
+        if ((reader->asking = header.kind >= FIRST_REQUEST))
+            break;
+        if (is_stamped(header)) {
+            uint32_t *next = next_stamp(image, body);
+            if ((reader->blocked = (int32_t)(header.stamp - 1 - *next) > 0))
+                break;
+            *next = header.stamp + 1;
+        }
+        if (tail == start)
+            stream_thread(image->stream, reader->thread ?: 1);
+        if (!take_message(image, reader, header, body))
+            return give_up(image), true;
+        tail += header.words;
+        if (tail - published >= WORDS_BETWEEN_TAIL_UPDATES) {
+            published = reader->tail = tail;
+            publish_tail(reader);
+        }
+    }
+    reader->tail = tail;
+    return tail != start;
+}
+
+static void add_segments(struct image *image)
+{
+    struct channel *channel = image->channel;
+    while (image->segment_count < channel->segments_wanted && image->segment_count < MAX_SEGMENTS) {
+        struct segment segment = segment_create(ring_bytes(1) << image->segment_count, image->owner);
+        channel->segments[image->segment_count] = segment.memory ? segment.id : -1;
+        image->segments[image->segment_count] = segment;
+        channel->segment_count = ++image->segment_count;
+        futex_wake(&channel->segment_count);
+    }
+}
+
+static void add_readers(struct image *image)
+{
+    if (!image->id)
+        image_begin(image);
+    void *segments[MAX_SEGMENTS];
+    for (uint32_t i = 0; i < MAX_SEGMENTS; i++)
+        segments[i] = image->segments[i].memory;
+    for (uint32_t index = image->readers.count; index < image->channel->ring_count; index++) {
+        if (index >= MAX_RINGS || (index && !segments[ring_segment(index)]))
+            return give_up(image);
+        struct reader *reader = memory_resize(NULL, 1, sizeof *reader);
+        memset(reader, 0, offsetof(struct reader, stack));
+        stack_clear(&reader->stack);
+        reader->ring = ring_find(image->channel, segments, index);
+        reader->words = ring_words(reader->ring);
+        reader->mask = ring_word_count(index) - 1;
+        array_push(&image->readers, reader);
+    }
+}
+
+/* A message whose stamp was skipped is the next one that its thread publishes, and others may follow from it. So its
+ * stripe goes back to wait for it. */
+static void take_back_skip(struct image *image, struct reader *reader, uint32_t position)
+{
+    uint32_t head = reader->ring->head;
+    struct header header = header_at(reader, position);
+    if (head == position || !is_stamped(header) || (position & reader->mask) == reader->mask)
+        return;
+    uint32_t *next = next_stamp(image, body_at(reader, position));
+    if ((int32_t)(header.stamp - 1 - *next) < 0) {
+        *next = header.stamp - 1;
+        if (reader->visible == position && header.words <= head - position)
+            reader->visible += header.words;
+    }
+}
+
+/* The first ring is read last: whatever another thread has seen of its unstamped events is then visible too. */
+static void read_heads(struct image *image)
+{
+    if (image->channel->ring_count != image->readers.count)
+        add_readers(image);
+    for (size_t i = image->readers.count; i--;) {
+        struct reader *reader = image->readers.at[i];
+        reader->was_visible = reader->visible;
+        reader->visible = reader->ring->head;
+        if (reader->visible - reader->tail > reader->mask + 1)
+            return give_up(image);
+    }
+    for (size_t i = 0; image->skipped_stamps && i < image->readers.count; i++)
+        take_back_skip(image, image->readers.at[i], image->readers.at[i]->was_visible);
+}
+
+/* A thread may be stopped, or dead, between taking a stamp and publishing it. Its call has not returned its block or
+ * not yet freed it, so no message that was visible before the latest look at the heads can be about the same address,
+ * and those may go ahead. Returns whether any ring was unblocked. */
+static bool skip_missing_stamps(struct image *image)
+{
+    struct map nearest = {0}; /* for the stripes that block, how far away the lowest waiting stamp is */
+    array_each(reader, &image->readers)
+        if ((*reader)->blocked)
+            *map_put(&nearest, order_stripe(*body_at(*reader, (*reader)->tail))) = UINT32_MAX;
+    array_each(each, &image->readers) {
+        const struct reader *reader = *each;
+        struct header header;
+        for (uint32_t at = reader->tail; at != reader->visible && is_whole(reader, at, header = header_at(reader, at));
+             at += header.words) {
+            uint64_t *distance = is_stamped(header) ? map_find(&nearest, order_stripe(*body_at(reader, at))) : NULL;
+            uint32_t own = distance ? header.stamp - 1 - *next_stamp(image, body_at(reader, at)) : 0;
+            if (distance && own < *distance)
+                *distance = own;
+        }
+    }
+    bool skipped = false;
+    array_each(each, &image->readers) {
+        const struct reader *reader = *each;
+        if (!reader->blocked || reader->tail == reader->was_visible)
+            continue;
+        const uint64_t *body = body_at(reader, reader->tail);
+        uint32_t *next = next_stamp(image, body), distance = header_at(reader, reader->tail).stamp - 1 - *next;
+        if (map_get(&nearest, order_stripe(*body)) == distance) {
+            *next += distance;
+            *map_put(&nearest, order_stripe(*body)) = 0;
+            image->skipped_stamps = skipped = true;
+        }
+    }
+    map_free(&nearest);
+    return skipped;
+}
+
+/* Returns whether any ring moved, and tells whether all have reached their goal. */
+static bool read_rings(struct image *image, bool *done)
+{
+    bool moved = false;
+    *done = true;
+    for (size_t i = 0; i < image->readers.count && !image->ended; i++) {
+        struct reader *reader = image->readers.at[i];
+        if (reader->tail != reader->visible && !reader->asking) {
+            moved |= read_ring(image, reader);
+            *done &= !reader->blocked || (int32_t)(reader->tail - reader->goal) >= 0;
+        }
+    }
+    return moved;
+}
+
+bool drain_events(struct image *image)
+{
+    enum { HOPELESS_STALLS = 1000 };
+    if (image->ended)
+        return false;
+    add_segments(image);
+    read_heads(image);
+    array_each(reader, &image->readers)
+        (*reader)->goal = (*reader)->visible;
+    bool any = false, done = false;
+    for (unsigned stalls = 0; !done && !image->ended;) {
+        if (read_rings(image, &done)) {
+            any = true;
+            stalls = 0;
+        } else if (!done && ++stalls == HOPELESS_STALLS) {
+            give_up(image);
+        } else if (!done && (stalls == 1 || !skip_missing_stamps(image))) {
+            read_heads(image);
+        }
+    }
+    array_each(reader, &image->readers)
+        if ((*reader)->ring->tail != (*reader)->tail)
+            publish_tail(*reader);
+    return any;
+}
+
+static struct reader *find_asking(const struct image *image)
+{
+    array_each(reader, &image->readers)
+        if ((*reader)->asking)
+            return *reader;
+    return NULL;
+}
+
+bool drain_image(struct image *image)
+{
+    bool any = drain_events(image);
+    /* The first look at some heads may have come before the request, hence another. */
+    for (struct reader *reader; !image->ended && (reader = find_asking(image)); any = true) {
+        if (image->readers.count > 1)
+            drain_events(image);
+        struct header header = header_at(reader, reader->tail);
+        if (image->ended || !is_whole(reader, reader->tail, header) ||
+            !dispatch_message(image, reader, header.kind, header.detail, body_at(reader, reader->tail),
+                              header.words - 1))
+            return give_up(image), true;
+        reader->tail += header.words;
+        reader->asking = false;
+        publish_tail(reader);
+        if (reader->tail != reader->visible)
+            drain_events(image);
+    }
+    return any;
+}
+
+bool drain_has_news(struct image *image)
+{
+    array_each(reader, &image->readers)
+        if ((*reader)->ring->head != (*reader)->tail)
+            return true;
+    return image->channel->ring_count != image->readers.count;
+}
+
+void drain_abandon(struct image *image)
+{
+    image->channel->closed = true;
+    array_each(reader, &image->readers)
+        futex_wake(&(*reader)->ring->tail);
+}

@@ -1,0 +1,41 @@
+#include "recorder/collector/heap.h"
+
+const char *heap_call_name(enum heap_call call)
+{
+    static const char *const names[HEAP_CALL_COUNT] = {
+#define X(name, ...) #name,
+        MALLOC_FAMILY_CALLS(X) NEW_OPERATORS(X) DELETE_OPERATORS(X)
+#undef X
+    };
+    return names[call];
+}
+
+frame_id heap_define_entry(struct image *image, enum heap_call call)
+{
+    bool of_runtime = heap_family(call) != FAMILY_MALLOC && image->cxx_module && image->allocator != ALLOCATOR_KNOWN;
+    module_id module = of_runtime ? image->cxx_module : image->allocator_module;
+    return image->entries[call] = stacks_entry(&image->collector->stacks, module, heap_call_name(call));
+}
+
+void heap_begin_resize(struct image *image, struct reader *reader, enum heap_call call, struct free_message message)
+{
+    /* A signal handler may have jumped out of the previous one. */
+    heap_retire(image, reader->resizing, 0);
+    reader->resizing = heap_take(image, reader, call, message);
+    reader->resizing_address = message.address;
+}
+
+void heap_end_resize(struct image *image, struct reader *reader, enum heap_call call, struct allocate_message message)
+{
+    heap_release(image, reader, call, (struct free_message){.address = reader->resizing_address}, reader->resizing);
+    reader->resizing = (struct live_block){0};
+    if (message.address)
+        heap_allocate(image, reader, call, message.address, message.size);
+}
+
+void heap_undo_resize(struct image *image, struct reader *reader)
+{
+    if (reader->resizing.serial)
+        heap_retire(image, live_add(&image->live, reader->resizing_address, reader->resizing), 0);
+    reader->resizing = (struct live_block){0};
+}

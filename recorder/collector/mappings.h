@@ -1,0 +1,29 @@
+/* The memory that an image has mapped: the program's, which are objects and roots, and the allocator's. */
+#pragma once
+
+#include "format/records.h"
+#include "recorder/probe/messages.h"
+#include "recorder/scan/ranges.h"
+
+struct image;
+struct reader;
+
+struct mapping {
+    struct range range;
+    object_id object; /* none for the allocator's, for sbrk, and for inherited ones */
+    site_id site;
+    bool for_allocator;
+};
+
+typedef ARRAY(struct mapping) mapping_list;
+
+struct mappings {
+    void *tree;
+};
+
+void mappings_apply(struct image *image, struct reader *reader, enum message_kind kind, enum map_call call,
+                    const struct map_message *message);
+/* By address. The caller frees the list. */
+mapping_list mappings_list(const struct mappings *mappings);
+struct mappings mappings_inherit(const struct mappings *mappings);
+void mappings_free(struct mappings *mappings);

@@ -1,0 +1,153 @@
+#include "recorder/collector/stacks.h"
+
+static frame_id named_frame(struct stacks *stacks, module_id module, enum frame_kind kind, const char *name)
+{
+    uint64_t *id = map_put(&stacks->named_frames, map_hash_pair(map_hash_text(name), module));
+    if (!*id)
+        *id = namer_frame(stacks->namer, &(struct frame){.module = module, .kind = kind}, name);
+    return (frame_id)*id;
+}
+
+frame_id stacks_entry(struct stacks *stacks, module_id module, const char *name)
+{
+    return named_frame(stacks, module, FRAME_ENTRY, name);
+}
+
+static frame_id frame_of(struct stacks *stacks, uint64_t key)
+{
+    switch (key) {
+    case FRAME_TOO_DEEP:
+        return named_frame(stacks, 0, FRAME_CUT, "(stack cut: more than 1024 frames)");
+    case FRAME_NO_UNWIND_DATA:
+        return named_frame(stacks, 0, FRAME_CUT, "(stack cut: no unwind data)");
+    case FRAME_CALLERS_NOT_RECORDED:
+        return named_frame(stacks, 0, FRAME_CUT, "(stack cut: record with --free-stacks for the callers)");
+    default:
+        break;
+    }
+    uint64_t *id = map_put(&stacks->frames, key - (key == MAP_NO_KEY));
+    if (!*id) {
+        struct frame frame = {key_module(key), key & FRAME_WAS_INTERRUPTED ? FRAME_INTERRUPTED : FRAME_RETURN,
+                              key & ((1ULL << KEY_MODULE_SHIFT) - 1)};
+        *id = namer_frame(stacks->namer, &frame, NULL);
+    }
+    return (frame_id)*id;
+}
+
+static bool is_own(const struct stacks *stacks, uint64_t key)
+{
+    return stacks->probe_module && key_module(key) == stacks->probe_module;
+}
+
+/* Defines the frames that are new, and `entry` on top of them, as one chain. */
+static stack_id extend(struct stacks *stacks, struct thread_stack *stack, frame_id entry)
+{
+    for (uint32_t i = stack->defined + 1; i <= stack->depth; i++)
+        map_prefetch(&stacks->nodes, stack->hashes[i]);
+    uint32_t known = stack->defined;
+    for (stack_id id; known < stack->depth && (id = (stack_id)map_get(&stacks->nodes, stack->hashes[known + 1]));)
+        stack->ids[++known] = id;
+
+    frame_id frames[STACK_CAPACITY];
+    size_t count = 0;
+    for (uint32_t i = known + 1; i <= stack->depth; i++)
+        if (!is_own(stacks, stack->keys[i]))
+            frames[count++] = frame_of(stacks, stack->keys[i]);
+    if (entry)
+        frames[count++] = entry;
+    stack_id last = count ? namer_stacks(stacks->namer, stack->ids[known], frames, count) : stack->ids[known];
+
+    stack_id next = last - count + 1;
+    for (uint32_t i = known + 1; i <= stack->depth; i++) {
+        stack->ids[i] = is_own(stacks, stack->keys[i]) ? stack->ids[i - 1] : next++;
+        *map_put(&stacks->nodes, stack->hashes[i]) = stack->ids[i];
+    }
+    stack->defined = stack->depth;
+    return last;
+}
+
+stack_id stacks_define(struct stacks *stacks, struct thread_stack *stack, frame_id entry)
+{
+    uint64_t hash = stack_hash(stack, entry);
+    stack_id id = (stack_id)map_get(&stacks->nodes, hash);
+    if (!id) {
+        id = extend(stacks, stack, entry);
+        *map_put(&stacks->nodes, hash) = id;
+    }
+    return id;
+}
+
+stack_id stacks_define_caller(struct stacks *stacks, uint64_t key, frame_id entry)
+{
+    struct thread_stack stack = {.depth = 2};
+    stack_set_frame(&stack, 1, FRAME_CALLERS_NOT_RECORDED);
+    stack_set_frame(&stack, 2, key);
+    return stacks_define(stacks, &stack, entry);
+}
+
+static site_id new_site(struct stacks *stacks, struct thread_stack *stack, struct site site, const char *type)
+{
+    site_id id = namer_site(stacks->namer, &site, type);
+    uint32_t top = stack->depth;
+    while (top && is_own(stacks, stack->keys[top]))
+        top--;
+    array_resize(&stacks->facts, id + 1);
+    stacks->facts.at[id] = (struct site_facts){.stack = site.stack, .caller = key_module(stack->keys[top])};
+    return id;
+}
+
+site_id stacks_site(struct stacks *stacks, struct thread_stack *stack, frame_id entry, enum object_class class,
+                    const char *type)
+{
+    uint64_t *known =
+        map_put(&stacks->sites, map_hash_pair(stack_hash(stack, entry), (type ? map_hash_text(type) : 0) + class));
+    if (!*known)
+        *known = new_site(stacks, stack, (struct site){stacks_define(stacks, stack, entry), class}, type);
+    return (site_id)*known;
+}
+
+static void note_size(struct stacks *stacks, site_id site, uint64_t size)
+{
+    struct site_facts *facts = &stacks->facts.at[site];
+    struct site_sizes old = facts->sizes;
+    if (size >= old.smallest && old.step && (size - old.smallest) % old.step == 0)
+        return;
+    site_sizes_add(&facts->sizes, size);
+    if (!facts->sizes_changed)
+        array_push(&stacks->resized, site);
+    facts->sizes_changed = true;
+}
+
+site_id stacks_note_heap_site(struct stacks *stacks, struct thread_stack *stack, frame_id entry, uint64_t size)
+{
+    uint64_t *known = map_put(&stacks->sites, stack_hash(stack, entry));
+    site_id site = (site_id)*known;
+    if (site) {
+        note_size(stacks, site, size);
+    } else {
+        site = new_site(stacks, stack, (struct site){extend(stacks, stack, entry), CLASS_HEAP}, NULL);
+        stacks->facts.at[site].sizes.smallest = size;
+        namer_site_sizes(stacks->namer, site, stacks->facts.at[site].sizes);
+    }
+    *known = size << 32 | site;
+    return site;
+}
+
+void stacks_flush_sizes(struct stacks *stacks)
+{
+    array_each(site, &stacks->resized) {
+        stacks->facts.at[*site].sizes_changed = false;
+        namer_site_sizes(stacks->namer, *site, stacks->facts.at[*site].sizes);
+    }
+    stacks->resized.count = 0;
+}
+
+void stacks_free(struct stacks *stacks)
+{
+    map_free(&stacks->frames);
+    map_free(&stacks->named_frames);
+    map_free(&stacks->nodes);
+    map_free(&stacks->sites);
+    array_free(&stacks->facts);
+    array_free(&stacks->resized);
+}

@@ -1,0 +1,84 @@
+/* Turns the stacks that threads send into the trace's frames, stacks and sites.
+ *
+ * A stack is known by a running hash over its frames, each taken as a module and an offset. So finding a site is one
+ * look-up however many frames changed, and processes share stacks despite address randomisation. */
+#pragma once
+
+#include "format/base/array.h"
+#include "format/base/map.h"
+#include "recorder/probe/channel.h"
+#include "recorder/probe/messages.h"
+#include "recorder/symbols/namer.h"
+
+/* A frame's key is its offset with its module_id above it, and FRAME_WAS_INTERRUPTED above that. */
+enum { KEY_MODULE_SHIFT = 40, FRAME_CALLERS_NOT_RECORDED = FRAME_NO_UNWIND_DATA + 1 };
+enum { STACK_CAPACITY = MAX_STACK_FRAMES + 2 };
+
+static inline module_id key_module(uint64_t key)
+{
+    return (key & ~FRAME_WAS_INTERRUPTED) >> KEY_MODULE_SHIFT;
+}
+
+/* A thread's stack, outermost first from index 1. */
+struct thread_stack {
+    uint32_t depth;
+    uint32_t defined; /* how many of the frames have their stack's id in `ids` */
+    uint64_t hashes[STACK_CAPACITY], keys[STACK_CAPACITY];
+    stack_id ids[STACK_CAPACITY];
+};
+
+struct site_facts {
+    struct site_sizes sizes;
+    stack_id stack;
+    module_id caller; /* the module that made the call */
+    bool sizes_changed;
+};
+
+struct stacks {
+    struct namer *namer;
+    module_id probe_module; /* whose frames are left out */
+    struct map frames, named_frames, nodes;
+    struct map sites; /* to the site's id, with the low bits of its latest size above it */
+    ARRAY(struct site_facts) facts;
+    ARRAY(site_id) resized;
+};
+
+static inline void stack_clear(struct thread_stack *stack)
+{
+    stack->depth = stack->defined = stack->ids[0] = 0;
+    stack->hashes[0] = stack->keys[0] = 0;
+}
+
+/* The caller sets `depth` afterwards. */
+static inline void stack_set_frame(struct thread_stack *stack, uint32_t index, uint64_t key)
+{
+    stack->keys[index] = key;
+    stack->hashes[index] = map_hash_pair(stack->hashes[index - 1], key);
+}
+
+/* The frame of a recorded call, by linkage name. */
+frame_id stacks_entry(struct stacks *stacks, module_id module, const char *name);
+/* The stack under an entry frame, or by itself if that is none. */
+stack_id stacks_define(struct stacks *stacks, struct thread_stack *stack, frame_id entry);
+/* The same for a stack of which only the innermost frame is known. */
+stack_id stacks_define_caller(struct stacks *stacks, uint64_t key, frame_id entry);
+/* The site of a handle; `type` is its name in source. */
+site_id stacks_site(struct stacks *stacks, struct thread_stack *stack, frame_id entry, enum object_class class,
+                    const char *type);
+
+site_id stacks_note_heap_site(struct stacks *stacks, struct thread_stack *stack, frame_id entry, uint64_t size);
+
+static inline uint64_t stack_hash(const struct thread_stack *stack, frame_id entry)
+{
+    return map_hash_pair(stack->hashes[stack->depth], ~(uint64_t)entry);
+}
+
+static inline site_id stacks_heap_site(struct stacks *stacks, struct thread_stack *stack, frame_id entry, uint64_t size)
+{
+    uint64_t known = map_get(&stacks->sites, stack_hash(stack, entry));
+    return known && known >> 32 == size ? (site_id)known : stacks_note_heap_site(stacks, stack, entry, size);
+}
+
+/* Tells the namer about the sites whose sizes have changed. */
+void stacks_flush_sizes(struct stacks *stacks);
+void stacks_free(struct stacks *stacks);

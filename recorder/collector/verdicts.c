@@ -1,0 +1,181 @@
+#include "recorder/collector/verdicts.h"
+
+#include <string.h>
+
+#include "format/base/memory.h"
+#include "recorder/collector/drain.h"
+#include "recorder/collector/frees.h"
+#include "recorder/collector/publish.h"
+#include "recorder/scan/stop.h"
+
+enum { RESIZE_PATIENCE_MICROSECONDS = 5000000, RESIZE_POLL_MICROSECONDS = 200 };
+
+struct gathering {
+    const struct image *image;
+    block_list *blocks;
+    struct map runtime_modules;
+    range_list usable_sizes; /* each from one size that the allocator gave to the next */
+    site_id site;
+    bool site_of_runtime;
+};
+
+/* Allocators round a size up by a quarter at most, or to a page. */
+static uint32_t slack_of(const struct gathering *gathering, uint64_t size)
+{
+    size_t index = ranges_from(&gathering->usable_sizes, size);
+    uint64_t slack = index < gathering->usable_sizes.count ? gathering->usable_sizes.at[index].start - size : 0;
+    return slack <= size / 4 + 32 && slack <= UINT32_MAX ? (uint32_t)slack : 0;
+}
+
+static void gather_block(void *context, uint64_t address, const struct live_block *live)
+{
+    struct gathering *gathering = context;
+    const struct image *image = gathering->image;
+    if (live->site != gathering->site) {
+        gathering->site = live->site;
+        gathering->site_of_runtime =
+            map_find(&gathering->runtime_modules, image->collector->stacks.facts.at[live->site].caller);
+    }
+    struct block block = {address,      live_size(live), gathering->site_of_runtime ? BLOCK_OF_RUNTIME : 0,
+                          live->serial, live->site,      0};
+    if (live->serial <= image->serial_base)
+        block.flags |=
+            BLOCK_INHERITED |
+            (live->serial <= image->excused_serials || map_find(&image->excused, live->serial) ? BLOCK_EXCUSED : 0);
+    if (gathering->usable_sizes.count)
+        block.slack = slack_of(gathering, block.size);
+    array_push(gathering->blocks, block);
+}
+
+static void gather_blocks(const struct image *image, block_list *blocks)
+{
+    struct gathering gathering = {.image = image, .blocks = blocks};
+    array_each(file, &image->files)
+        if (file->role == MODULE_LOADER || file->role == MODULE_ALLOCATOR)
+            map_put(&gathering.runtime_modules, file->id);
+    map_each(size, &image->usable_sizes)
+        ranges_add(&gathering.usable_sizes, (struct range){map_key(size), map_key(size) + 1});
+    ranges_tidy(&gathering.usable_sizes);
+    array_reserve(blocks, image->live.count);
+    live_each(&image->live, gather_block, &gathering);
+    map_free(&gathering.runtime_modules);
+    array_free(&gathering.usable_sizes);
+}
+
+static void gather(const struct image *image, struct publication *publication)
+{
+    struct scan_input *input = &publication->input;
+    input->channel_id = image->channel_segment.id;
+    input->known_allocator = image->allocator == ALLOCATOR_KNOWN;
+    gather_blocks(image, &input->blocks);
+    array_each(file, &image->files)
+        array_push(&input->files, *file);
+    array_each(stack, &image->stacks)
+        array_push(&input->stacks, *stack);
+    mapping_list mappings = mappings_list(&image->mappings);
+    array_each(mapping, &mappings) {
+        ranges_add(mapping->for_allocator ? &input->allocator_mappings : &input->program_mappings, mapping->range);
+        if (mapping->object)
+            publish_add_handle(publication, (struct scan_node){.object = mapping->object,
+                                                               .size = mapping->range.end - mapping->range.start,
+                                                               .address = mapping->range.start,
+                                                               .site = mapping->site});
+    }
+    array_free(&mappings);
+}
+
+/* A block that realloc or mremap is moving is nowhere that the scan could read it. */
+static bool is_moving_memory(const struct image *image)
+{
+    array_each(reader, &image->readers)
+        if ((*reader)->resizing.serial || (*reader)->remapping.count)
+            return true;
+    return false;
+}
+
+static bool stop_outside_resizes(struct image *image, struct stop *stop, pid_t waiting, struct error *error)
+{
+    uint64_t deadline = clock_microseconds() + RESIZE_PATIENCE_MICROSECONDS;
+    for (;;) {
+        if (!stop_threads(stop, image->pid, waiting, &image->waits, error))
+            return false;
+        drain_events(image);
+        if (!is_moving_memory(image) || clock_microseconds() > deadline)
+            return true;
+        image->channel->gate |= GATE_SCAN;
+        stop_release(stop);
+        do {
+            usleep(RESIZE_POLL_MICROSECONDS);
+            drain_events(image);
+        } while (is_moving_memory(image) && !image->ended && clock_microseconds() < deadline);
+    }
+}
+
+static bool can_be_judged(const struct image *image, struct error *error)
+{
+    if (image->untrusted)
+        return error_set(error, "%s", image->untrusted);
+    if (image->allocator == ALLOCATOR_IN_PROGRAM && !image->last_serial)
+        return error_set(error, "not recorded: its allocator is linked into the executable");
+    return true;
+}
+
+static bool scan_stopped(struct image *image, const struct stop *stop, const struct final_scan_message *ending,
+                         uint64_t began, struct error *error)
+{
+    if (image->ended)
+        return error_set(error, "it has ended");
+    if (is_moving_memory(image))
+        return error_set(error, "a thread was stuck within realloc");
+    struct publication *publication = memory_zeroed(1, sizeof *publication);
+    struct scan_input *input = &publication->input;
+    if (ending)
+        array_push(&input->threads, ending->context);
+    array_each(thread, &stop->threads) {
+        array_push(&input->threads, *thread);
+        image_name_thread(image, (pid_t)thread->tid);
+    }
+    /* The first thread may have exited, and taken the process's entry in /proc with it. */
+    input->pid = input->threads.count && image->pid == image->own_pid ? (pid_t)input->threads.at[0].tid : image->pid;
+    gather(image, publication);
+    if (!scan_run(input, &publication->result, error)) {
+        publish_discard(publication);
+        return false;
+    }
+    publish_scan(image, publication, ending != NULL, collector_time(image->collector) - began);
+    return true;
+}
+
+static bool scan_image(struct image *image, const struct final_scan_message *ending, struct error *error)
+{
+    uint64_t began = collector_time(image->collector);
+    struct stop stop = {0};
+    bool alone = ending && ending->only_thread;
+    bool scanned = can_be_judged(image, error) &&
+                   (alone || stop_outside_resizes(image, &stop, ending ? (pid_t)ending->context.tid : 0, error));
+    if (scanned && !image->ended) {
+        stream_time(image->stream, began);
+        image_sample_memory(image);
+    }
+    scanned = scanned && scan_stopped(image, &stop, ending, began, error);
+    if (atomic_fetch_and(&image->channel->gate, ~GATE_SCAN) & GATE_SCAN)
+        futex_wake(&image->channel->gate);
+    stop_release(&stop);
+    return scanned;
+}
+
+void verdicts_final(struct image *image, struct reader *reader, const struct final_scan_message *message)
+{
+    struct error error;
+    if (message->by_signal)
+        frees_place_by_crash(image, reader);
+    bool scanned = message->context.register_count > MAX_REGISTERS
+                       ? error_set(&error, "it overwrote the recorder's shared memory")
+                       : scan_image(image, message, &error);
+    image_end(image, message->by_signal ? END_SIGNAL : END_EXIT, message->status, scanned ? NULL : error.text);
+}
+
+bool verdicts_snapshot(struct image *image, struct error *error)
+{
+    return scan_image(image, NULL, error);
+}

@@ -1,0 +1,9 @@
+/* Has an image scanned, as it ends or while it runs on. */
+#pragma once
+
+#include "recorder/collector/image.h"
+
+/* Ends the image. Its thread `reader` is waiting. */
+void verdicts_final(struct image *image, struct reader *reader, const struct final_scan_message *message);
+/* On failure `error` is a phrase that says why there is no verdict. */
+bool verdicts_snapshot(struct image *image, struct error *error);
