@@ -89,7 +89,7 @@ static bool counts_elements(const struct climb *climb, const struct fate *fate, 
     if (passes_constant(fate, size))
         return false;
     for (const struct amount *amount = fate->arguments; amount < fate->arguments + SIZE_ARGUMENTS; amount++)
-        if (amount->scale == size && amount->offset % size == 0)
+        if (amount->scale > 1 && size % amount->scale == 0 && amount->offset % size == 0)
             return true;
     return false;
 }

@@ -3,7 +3,6 @@
 #include <signal.h>
 #include <string.h>
 
-#include "format/reader.h"
 #include "recorder/symbols/inference.h"
 
 struct typed_site {
@@ -148,11 +147,10 @@ static bool write_findings(struct work *work, const char *path, struct error *er
     return failure ? error_set(error, "cannot write to %s: %s", path, strerror(failure)) : writer != NULL;
 }
 
-bool symbolize_trace(const char *path, struct debug_store *store, struct symbolized *result, struct error *error)
+bool symbolize_trace(struct trace *trace, struct debug_store *store, struct symbolized *result, struct error *error)
 {
-    struct work work = {.trace = trace_open(path, error)};
-    if (!work.trace)
-        return false;
+    struct work work = {.trace = trace};
+    const char *path = trace->path;
     ledger_open(&work.ledger, NULL);
     /* The sources may have changed since the recording. */
     work.ledger.hashes_sources = false;
@@ -170,7 +168,6 @@ bool symbolize_trace(const char *path, struct debug_store *store, struct symboli
     array_free(&work.named_frames);
     array_free(&work.typed_sites);
     ledger_close(&work.ledger);
-    trace_close(work.trace);
     return done;
 }
 

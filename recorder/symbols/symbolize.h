@@ -3,7 +3,7 @@
 #pragma once
 
 #include "format/base/arena.h"
-#include "format/base/array.h"
+#include "format/reader.h"
 #include "recorder/symbols/debug_store.h"
 
 /* A module that still has frames without lines, or whose types could not be worked out. */
@@ -18,6 +18,6 @@ struct symbolized {
     struct arena arena;
 };
 
-/* Adds to `result`, which starts zeroed and may gather several traces. */
-bool symbolize_trace(const char *path, struct debug_store *store, struct symbolized *result, struct error *error);
+/* Writes to the trace's file, and adds to `result`, which starts zeroed and may gather several traces. */
+bool symbolize_trace(struct trace *trace, struct debug_store *store, struct symbolized *result, struct error *error);
 void symbolized_free(struct symbolized *result);

@@ -29,6 +29,7 @@ enum option_id {
     OPTION_RANK,
     OPTION_LAUNCHER,
     OPTION_SOURCE_ROOT,
+    OPTION_DEBUG_DIR,
     OPTION_SUPPRESSIONS,
     OPTION_NO_DEFAULT_SUPPRESSIONS,
     OPTION_GEN_SUPPRESSIONS,
@@ -48,7 +49,7 @@ struct request {
     struct query query; /* at the end */
     struct report_options report;
     struct suppressions suppressions;
-    ARRAY(const char *) suppression_files;
+    ARRAY(const char *) suppression_files, debug_dirs;
     int error_exitcode; /* 0 for no gate */
     unsigned fail_on;
     struct arena arena;
@@ -64,7 +65,8 @@ struct command {
     int (*run)(struct request *request, struct error *error);
 };
 
-extern const struct command command_record, command_view, command_report, command_diff, command_snapshot;
+extern const struct command command_record, command_view, command_report, command_diff, command_snapshot,
+    command_symbolize;
 
 /* `arguments` begins with the command's name. Release with request_free, whatever the outcome. */
 bool request_parse(const struct command *command, int count, char **arguments, struct request *request,

@@ -3,8 +3,8 @@
 
 #include "viewer/cli/command.h"
 
-static const struct command *const commands[] = {&command_record, &command_view, &command_report, &command_diff,
-                                                 &command_snapshot};
+static const struct command *const commands[] = {&command_record, &command_view,     &command_report,
+                                                 &command_diff,   &command_snapshot, &command_symbolize};
 enum { COMMAND_COUNT = sizeof commands / sizeof *commands };
 
 static void print_help(void)

@@ -29,6 +29,7 @@ static const struct option_row {
     [OPTION_RANK] = {"rank", "N", "look at this MPI rank alone"},
     [OPTION_LAUNCHER] = {"launcher", NULL, "look at mpirun's own processes too"},
     [OPTION_SOURCE_ROOT] = {"source-root", "FOLDER", "what paths in SARIF are relative to"},
+    [OPTION_DEBUG_DIR] = {"debug-dir", "PATH", "look in this folder or file; may be repeated"},
     [OPTION_SUPPRESSIONS] = {"suppressions", "FILE", "hide what a Valgrind or LSan file matches"},
     [OPTION_NO_DEFAULT_SUPPRESSIONS] = {"no-default-suppressions", NULL, "do not hide the runtime's own noise"},
     [OPTION_GEN_SUPPRESSIONS] = {"gen-suppressions", NULL, "write a suppression for each record"},
@@ -91,6 +92,9 @@ static bool apply(struct request *request, enum option_id id, const char *value,
     case OPTION_ERROR_EXITCODE:
         valid = parse_number(value, 0, 255, &number, error);
         request->error_exitcode = number;
+        break;
+    case OPTION_DEBUG_DIR:
+        array_push(&request->debug_dirs, value);
         break;
     case OPTION_OUTPUT:
         return *value || error_set(error, "the file name is empty");
@@ -181,6 +185,7 @@ void request_free(struct request *request)
 {
     suppressions_free(&request->suppressions);
     array_free(&request->suppression_files);
+    array_free(&request->debug_dirs);
     arena_free(&request->arena);
 }
 
