@@ -60,17 +60,11 @@ struct value approach_nearby(struct machine *machine, struct binary *binary, uin
     return UNKNOWN_VALUE;
 }
 
-static uint64_t entry_of(Dwarf_Die *function)
-{
-    Dwarf_Addr base, low, high;
-    return dwarf_entrypc(function, &low) == 0 || dwarf_ranges(function, 0, &base, &low, &high) > 0 ? low : 0;
-}
-
 bool approach_from_entry(struct machine *machine, struct binary *binary, Dwarf_Die *function, uint64_t return_address)
 {
     ARRAY(struct machine) waiting = {0};
     struct map visited = {0};
-    machine_start(machine, binary, entry_of(function));
+    machine_start(machine, binary, die_entry(function));
     const struct function_variables *home = machine->variables;
     bool arrived = false;
     while (visited.count < MAX_INSTRUCTIONS) {

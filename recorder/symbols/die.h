@@ -58,6 +58,13 @@ static inline bool die_is_open_ended(Dwarf_Die *array)
            (die_number(&range, DW_AT_count) <= 1 && die_number(&range, DW_AT_upper_bound) + 1 <= 1);
 }
 
+/* Where a function begins, or 0. */
+static inline uint64_t die_entry(Dwarf_Die *function)
+{
+    Dwarf_Addr base, low, high;
+    return dwarf_entrypc(function, &low) == 0 || dwarf_ranges(function, 0, &base, &low, &high) > 0 ? low : 0;
+}
+
 static inline const char *die_linkage_name(Dwarf_Die *die)
 {
     const char *name = die_text(die, DW_AT_linkage_name);

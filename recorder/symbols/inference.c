@@ -151,6 +151,15 @@ static bool only_passes_on(const struct climb *climb, const struct fate *fate)
     return !fate->kept && (!fate->filled || fate->header || fate->clue_count);
 }
 
+static bool is_array(const struct climb *climb, const struct fate *fate, const struct clue *clue, const struct candidate *candidate)
+{
+    if (candidate->fit == FIT_UNKNOWN && !clue->from_allocator)
+        return climb->allocator == ROLE_NEW_ARRAY;
+    if (candidate->fit == FIT_UNKNOWN || candidate->fit == FIT_EXACT)
+        return !clue->type.tail && counts_elements(climb, fate, clue, candidate->binary);
+    return candidate->fit == FIT_ARRAY || (candidate->fit == FIT_PREFIX && clue->type.kind == TYPE_PLAIN);
+}
+
 static bool is_char(const struct candidate *candidate)
 {
     return strcmp(memo_text(candidate->binary->memo, candidate->type->name), "char") == 0;
@@ -166,9 +175,7 @@ static void weigh_clues(struct climb *climb, struct binary *binary, const struct
         if (candidate.fit && clue->type.kind == TYPE_BYTE && climb->best.provisional && !is_char(&climb->best))
             climb->best.provisional = wrapper;
         else if (is_better(&candidate, &climb->best)) {
-            candidate.array =
-                candidate.fit == FIT_ARRAY || (candidate.fit == FIT_PREFIX && clue->type.kind == TYPE_PLAIN) ||
-                (candidate.fit == FIT_EXACT && !clue->type.tail && counts_elements(climb, fate, clue, binary));
+candidate.array = is_array(climb, fate, clue, &candidate);
             climb->best = candidate;
         }
         if (clue->from_allocator && candidate.fit)
