@@ -12,7 +12,8 @@
 /* Smaller modules are read sooner than a cache file is made. */
 enum { LEAST_CACHED_BYTES = 128 << 10 };
 
-struct binary *binary_create(struct cache *cache, struct image *image, struct image *debug, struct image *shared)
+struct binary *binary_create(struct cache *cache, struct elf_image *image, struct elf_image *debug,
+                             struct elf_image *shared)
 {
     struct binary *binary = memory_zeroed(1, sizeof *binary);
     *binary = (struct binary){.cache = cache, .image = image, .debug.image = debug, .shared.image = shared};
@@ -22,8 +23,8 @@ struct binary *binary_create(struct cache *cache, struct image *image, struct im
 static void close_dwarf(struct dwarf_file *file)
 {
     dwarf_end(file->dwarf);
-    image_close(file->inflated);
-    image_close(file->image);
+    elf_image_close(file->inflated);
+    elf_image_close(file->image);
 }
 
 void binary_free(struct binary *binary)
@@ -40,20 +41,20 @@ void binary_free(struct binary *binary)
     memo_close(binary->memo);
     close_dwarf(&binary->debug);
     close_dwarf(&binary->shared);
-    image_close(binary->image);
+    elf_image_close(binary->image);
     free(binary);
 }
 
 bool binary_is_readable(struct binary *binary)
 {
-    image_guard_thread();
-    return !image_is_lost(binary->image) && !image_is_lost(binary->debug.image);
+    elf_image_guard_thread();
+    return !elf_image_is_lost(binary->image) && !elf_image_is_lost(binary->debug.image);
 }
 
-static struct image *debug_file(struct binary *binary)
+static struct elf_image *debug_file(struct binary *binary)
 {
     if (!binary->debug_sought && !binary->debug.image && binary->image && binary_is_readable(binary) &&
-        !image_has_dwarf(binary->image))
+        !elf_image_has_dwarf(binary->image))
         binary->debug.image = debug_file_find(binary->image);
     binary->debug_sought = true;
     return binary->debug.image;
@@ -61,7 +62,7 @@ static struct image *debug_file(struct binary *binary)
 
 static uint64_t identity_of(struct binary *binary)
 {
-    const struct image *files[] = {binary->image, debug_file(binary)};
+    const struct elf_image *files[] = {binary->image, debug_file(binary)};
     uint64_t identity = 0, size = 0;
     for (int i = 0; i < 2; i++) {
         identity = map_hash_pair(identity, files[i] ? files[i]->identity : 0);
@@ -104,17 +105,17 @@ struct code *binary_code(struct binary *binary)
     return binary->code;
 }
 
-static struct image *dwarf_holder(struct binary *binary)
+static struct elf_image *dwarf_holder(struct binary *binary)
 {
     return debug_file(binary) ? binary->debug.image : binary->image;
 }
 
 bool binary_has_dwarf(struct binary *binary)
 {
-    return image_has_dwarf(dwarf_holder(binary));
+    return elf_image_has_dwarf(dwarf_holder(binary));
 }
 
-static bool open_dwarf(struct binary *binary, struct dwarf_file *file, struct image *holder)
+static bool open_dwarf(struct binary *binary, struct dwarf_file *file, struct elf_image *holder)
 {
     file->inflated = inflated_copy(binary->cache, holder);
     file->dwarf = dwarf_begin_elf((file->inflated ? file->inflated : holder)->elf, DWARF_C_READ, NULL);
@@ -128,7 +129,7 @@ static void open_shared_dwarf(struct binary *binary)
         shared->image = debug_file_find_shared(dwarf_holder(binary));
     if (shared->image && open_dwarf(binary, shared, shared->image))
         dwarf_setalt(binary->debug.dwarf, shared->dwarf);
-    else if (image_section(dwarf_holder(binary), ".gnu_debugaltlink"))
+    else if (elf_image_section(dwarf_holder(binary), ".gnu_debugaltlink"))
         memo_keep_private(binary->memo);
 }
 

@@ -3,21 +3,21 @@
 #pragma once
 
 #include "format/base/map.h"
-#include "recorder/symbols/image.h"
+#include "recorder/symbols/elf_image.h"
 #include "recorder/symbols/memo.h"
 #include "recorder/symbols/scopes.h"
 #include "recorder/symbols/symtab.h"
 
 /* Debug information, and the file that it is read from. */
 struct dwarf_file {
-    struct image *image;    /* NULL if that is the module itself */
-    struct image *inflated; /* read in its place, if there is one */
+    struct elf_image *image;    /* NULL if that is the module itself */
+    struct elf_image *inflated; /* read in its place, if there is one */
     Dwarf *dwarf;
 };
 
 struct binary {
     struct cache *cache;
-    struct image *image; /* NULL if the module has no file */
+    struct elf_image *image; /* NULL if the module has no file */
     struct dwarf_file debug, shared;
     bool debug_sought, dwarf_opened;
     struct memo *memo;
@@ -31,7 +31,8 @@ struct binary {
 };
 
 /* Takes over the images, of which any may be NULL. Debug files that are not given are looked for. */
-struct binary *binary_create(struct cache *cache, struct image *image, struct image *debug, struct image *shared);
+struct binary *binary_create(struct cache *cache, struct elf_image *image, struct elf_image *debug,
+                             struct elf_image *shared);
 void binary_free(struct binary *binary);
 
 /* Every question goes through these two. An answer that could not be worked out, because the file has been

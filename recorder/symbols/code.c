@@ -10,7 +10,7 @@
 enum { REMEMBERED_INSTRUCTIONS = 512 };
 
 struct code {
-    const struct image *image;
+    const struct elf_image *image;
     const struct processor *processor;
     csh capstone;
     cs_insn *raw;
@@ -26,7 +26,7 @@ struct code {
     struct map import_numbers; /* from 1, by slot */
 };
 
-struct code *code_open(const struct image *image)
+struct code *code_open(const struct elf_image *image)
 {
     GElf_Ehdr header;
     if (!image || !gelf_getehdr(image->elf, &header) || gelf_getclass(image->elf) != ELFCLASS64)
@@ -44,9 +44,9 @@ struct code *code_open(const struct image *image)
     code->capstone = capstone;
     code->raw = cs_malloc(capstone);
     code->frames = dwarf_getcfi_elf(image->elf);
-    code->stubs[0] = image_section(image, ".plt");
-    code->stubs[1] = image_section(image, ".plt.sec");
-    code->stubs[2] = image_section(image, ".plt.got");
+    code->stubs[0] = elf_image_section(image, ".plt");
+    code->stubs[1] = elf_image_section(image, ".plt.sec");
+    code->stubs[2] = elf_image_section(image, ".plt.got");
     return code;
 }
 
@@ -73,7 +73,7 @@ const struct instruction *code_decode(struct code *code, uint64_t address)
     if (known->address == address && address)
         return &known->instruction;
     size_t length;
-    const uint8_t *bytes = image_at(code->image, address, &length);
+    const uint8_t *bytes = elf_image_at(code->image, address, &length);
     uint64_t next = address;
     if (!bytes || !cs_disasm_iter(code->capstone, &bytes, &length, &next, code->raw))
         return NULL;
@@ -113,9 +113,9 @@ static void list_imports(struct code *code, Elf_Scn *section, const GElf_Shdr *h
 {
     Elf *elf = code->image->elf;
     GElf_Shdr symbols, got = {0};
-    Elf_Scn *table = elf_getscn(elf, header->sh_link), *lazy = image_section(code->image, ".got.plt");
+    Elf_Scn *table = elf_getscn(elf, header->sh_link), *lazy = elf_image_section(code->image, ".got.plt");
     Elf_Data *data = elf_getdata(section, NULL);
-    gelf_getshdr(image_section(code->image, ".got"), &got);
+    gelf_getshdr(elf_image_section(code->image, ".got"), &got);
     if (!data || !data->d_buf || !gelf_getshdr(table, &symbols))
         return;
     const Elf64_Rela *all = data->d_buf;

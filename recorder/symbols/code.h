@@ -2,12 +2,12 @@
 #pragma once
 
 #include "recorder/probe/arch/decode.h"
-#include "recorder/symbols/image.h"
+#include "recorder/symbols/elf_image.h"
 
 struct code;
 
 /* NULL for an unknown processor. The image must outlive it. */
-struct code *code_open(const struct image *image);
+struct code *code_open(const struct elf_image *image);
 void code_close(struct code *code);
 const struct processor *code_processor(const struct code *code);
 

@@ -53,7 +53,7 @@ static bool add_file(struct debug_store *store, const char *path)
     ssize_t length = elf_kind(elf) == ELF_K_ELF ? dwelf_elf_gnu_build_id(elf, &id) : 0;
     if (length > 0) {
         char build_id[BUILD_ID_TEXT];
-        image_spell_build_id(build_id, id, length);
+        elf_image_spell_build_id(build_id, id, length);
         uint64_t *first = map_put(&store->files, map_hash_text(build_id));
         struct file *file = arena_alloc(&store->arena, sizeof *file);
         *file = (struct file){arena_text(&store->arena, path), (const void *)*first};
@@ -96,7 +96,7 @@ static bool connect_client(struct debug_store *store)
     return store->client;
 }
 
-static struct image *download(struct debug_store *store, const char *finder, const char *build_id)
+static struct elf_image *download(struct debug_store *store, const char *finder, const char *build_id)
 {
     if (!connect_client(store))
         return NULL;
@@ -104,48 +104,48 @@ static struct image *download(struct debug_store *store, const char *finder, con
     int fd = ((debuginfod_finder *)dlsym(store->library, finder))(store->client, build_id, 0, &path);
     if (fd < 0 && fd != -ENOENT)
         store->trouble = arena_format(&store->arena, "debuginfod did not answer: %s", strerror(-fd));
-    struct image *image = image_if_built_as(image_adopt(fd, path), build_id);
+    struct elf_image *image = elf_image_if_built_as(elf_image_adopt(fd, path), build_id);
     free(path);
     return image;
 }
 
-static int worth_as_code(const struct image *image)
+static int worth_as_code(const struct elf_image *image)
 {
-    return image_section(image, ".text") != NULL;
+    return elf_image_section(image, ".text") != NULL;
 }
 
-static int worth_as_debug(const struct image *image)
+static int worth_as_debug(const struct elf_image *image)
 {
-    return image_has_dwarf(image) ? 2 : image_section(image, ".symtab") != NULL;
+    return elf_image_has_dwarf(image) ? 2 : elf_image_section(image, ".symtab") != NULL;
 }
 
-static void keep_better(struct image **best, struct image *other, int (*worth)(const struct image *))
+static void keep_better(struct elf_image **best, struct elf_image *other, int (*worth)(const struct elf_image *))
 {
     if (worth(other) > worth(*best)) {
-        image_close(*best);
+        elf_image_close(*best);
         *best = other;
     } else {
-        image_close(other);
+        elf_image_close(other);
     }
 }
 
-static struct image *best_file(struct debug_store *store, const char *build_id, const char *path,
-                               int (*worth)(const struct image *))
+static struct elf_image *best_file(struct debug_store *store, const char *build_id, const char *path,
+                                   int (*worth)(const struct elf_image *))
 {
-    struct image *best = NULL;
+    struct elf_image *best = NULL;
     struct file recorded = {path, (const void *)map_get(&store->files, map_hash_text(build_id))};
     for (const struct file *file = &recorded; file; file = file->next)
-        keep_better(&best, image_if_built_as(image_open(file->path), build_id), worth);
+        keep_better(&best, elf_image_if_built_as(elf_image_open(file->path), build_id), worth);
     return best;
 }
 
-static struct image *find_debug(struct debug_store *store, const char *build_id, const char *path,
-                                const struct image *code)
+static struct elf_image *find_debug(struct debug_store *store, const char *build_id, const char *path,
+                                    const struct elf_image *code)
 {
-    struct image *best = best_file(store, build_id, path, worth_as_debug);
-    if (!image_has_dwarf(best))
+    struct elf_image *best = best_file(store, build_id, path, worth_as_debug);
+    if (!elf_image_has_dwarf(best))
         keep_better(&best, code ? debug_file_find(code) : debug_file_with_id(build_id), worth_as_debug);
-    if (!image_has_dwarf(best))
+    if (!elf_image_has_dwarf(best))
         keep_better(&best, download(store, "debuginfod_find_debuginfo", build_id), worth_as_debug);
     return best;
 }

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "format/base/error.h"
-#include "recorder/symbols/image.h"
+#include "recorder/symbols/elf_image.h"
 
 struct debug_store;
 
@@ -13,7 +13,7 @@ void debug_store_free(struct debug_store *store);
 bool debug_store_add(struct debug_store *store, const char *path, struct error *error);
 
 struct build {
-    struct image *code, *debug, *shared; /* any may be NULL; the caller closes them */
+    struct elf_image *code, *debug, *shared; /* any may be NULL; the caller closes them */
 };
 /* `path` is where the module was when it was recorded. */
 struct build debug_store_find(struct debug_store *store, const char *build_id, const char *path);

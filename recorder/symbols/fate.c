@@ -115,10 +115,11 @@ static unsigned argument_of(const struct search *search, const struct machine *m
     Dwarf_Die function = search->function;
     uint64_t entry = die_entry(&function);
     if (machine->variables)
-    variables_each(variable, machine->variables, entry)
-        for (unsigned i = 0; i < search->processor->argument_count; i++)
-            if (variable->parameter == parameter && !variable->in_memory && variable->base == search->processor->arguments[i])
-                return i;
+        variables_each(variable, machine->variables, entry)
+            for (unsigned i = 0; i < search->processor->argument_count; i++)
+                if (variable->parameter == parameter && !variable->in_memory &&
+                    variable->base == search->processor->arguments[i])
+                    return i;
     return parameter - 1;
 }
 
@@ -141,7 +142,8 @@ static void note_store(struct search *search, const struct machine *machine, con
         note_type(search, value, types_describe(search->binary, &pointee));
     if (address->kind == VALUE_POINTER && address->parameter && !address->offset && !address->scale && kind &&
         types_describe(search->binary, &holder).kind == TYPE_PLAIN)
-        hand_on(search, value, BY_FIRST_ARGUMENT + argument_of(search, machine, address->parameter), kind == VOID_POINTER);
+        hand_on(search, value, BY_FIRST_ARGUMENT + argument_of(search, machine, address->parameter),
+                kind == VOID_POINTER);
     else if (address->kind != VALUE_STACK)
         search->fate->kept = true;
 }

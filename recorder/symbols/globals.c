@@ -36,11 +36,11 @@ const char *globals_class_name(const char *symbol, struct arena *arena)
     return strncmp(name, prefix, strlen(prefix)) == 0 ? name + strlen(prefix) : NULL;
 }
 
-static uint64_t word_at(const struct image *image, uint64_t address)
+static uint64_t word_at(const struct elf_image *image, uint64_t address)
 {
     size_t length;
     uint64_t word = 0;
-    const uint8_t *bytes = image_at(image, address, &length);
+    const uint8_t *bytes = elf_image_at(image, address, &length);
     if (bytes && length >= sizeof word)
         memcpy(&word, bytes, sizeof word);
     return word;
@@ -48,11 +48,11 @@ static uint64_t word_at(const struct image *image, uint64_t address)
 
 /* A stripped module still has its run-time type information: just before the address that objects hold lie the
  * offset to the whole object and a pointer to a record, whose second word points at the mangled name. */
-static const char *class_name_at_run_time(const struct image *image, uint64_t vtable, struct arena *arena)
+static const char *class_name_at_run_time(const struct elf_image *image, uint64_t vtable, struct arena *arena)
 {
     uint64_t information = word_at(image, vtable - 8), text = information ? word_at(image, information + 8) : 0;
     size_t length;
-    const char *name = text && !word_at(image, vtable - 16) ? (const char *)image_at(image, text, &length) : NULL;
+    const char *name = text && !word_at(image, vtable - 16) ? (const char *)elf_image_at(image, text, &length) : NULL;
     if (!name || !memchr(name, '\0', length < MAX_CLASS_NAME ? length : MAX_CLASS_NAME))
         return NULL;
     name += *name == '*';

@@ -151,7 +151,8 @@ static bool only_passes_on(const struct climb *climb, const struct fate *fate)
     return !fate->kept && (!fate->filled || fate->header || fate->clue_count);
 }
 
-static bool is_array(const struct climb *climb, const struct fate *fate, const struct clue *clue, const struct candidate *candidate)
+static bool is_array(const struct climb *climb, const struct fate *fate, const struct clue *clue,
+                     const struct candidate *candidate)
 {
     if (candidate->fit == FIT_UNKNOWN && !clue->from_allocator)
         return climb->allocator == ROLE_NEW_ARRAY;
@@ -175,7 +176,7 @@ static void weigh_clues(struct climb *climb, struct binary *binary, const struct
         if (candidate.fit && clue->type.kind == TYPE_BYTE && climb->best.provisional && !is_char(&climb->best))
             climb->best.provisional = wrapper;
         else if (is_better(&candidate, &climb->best)) {
-candidate.array = is_array(climb, fate, clue, &candidate);
+            candidate.array = is_array(climb, fate, clue, &candidate);
             climb->best = candidate;
         }
         if (clue->from_allocator && candidate.fit)

@@ -10,7 +10,7 @@ enum { LEAST_BYTES = 1 << 20, MOST_BYTES = 96 << 20, ALIGNMENT = 8 };
 
 typedef ARRAY(char) byte_list;
 
-static bool is_worth_copying(const struct image *image)
+static bool is_worth_copying(const struct elf_image *image)
 {
     uint64_t bytes = 0;
     GElf_Chdr header;
@@ -29,7 +29,7 @@ static size_t append(byte_list *file, const void *bytes, size_t size)
 }
 
 /* Writes an ELF file of sections only, followed by its checksum. */
-static void store(struct cache *cache, const char *path, struct image *image)
+static void store(struct cache *cache, const char *path, struct elf_image *image)
 {
     byte_list file = {0};
     ARRAY(Elf64_Shdr) sections = {0};
@@ -45,7 +45,7 @@ static void store(struct cache *cache, const char *path, struct image *image)
             row.sh_offset = append(&file, data->d_buf, data->d_size);
         array_push(&sections, row);
     }
-    if (sections.count && sections.count == header.e_shnum && !image_is_lost(image)) {
+    if (sections.count && sections.count == header.e_shnum && !elf_image_is_lost(image)) {
         header.e_phoff = header.e_phnum = 0;
         header.e_shoff = append(&file, sections.at, sections.count * sizeof row);
         memcpy(file.at, &header, sizeof header);
@@ -57,21 +57,21 @@ static void store(struct cache *cache, const char *path, struct image *image)
     array_free(&file);
 }
 
-static bool is_intact(const struct image *copy)
+static bool is_intact(const struct elf_image *copy)
 {
     uint64_t checksum;
     memcpy(&checksum, copy->bytes + copy->size - sizeof checksum, sizeof checksum);
     return checksum == map_hash_bytes(copy->bytes, copy->size - sizeof checksum);
 }
 
-struct image *inflated_copy(struct cache *cache, struct image *image)
+struct elf_image *inflated_copy(struct cache *cache, struct elf_image *image)
 {
     char *path = is_worth_copying(image) ? cache_path(cache, image->identity, "debug") : NULL;
     if (!path)
         return NULL;
-    struct image *copy = image_adopt(cache_open(cache, path, O_RDONLY), path);
+    struct elf_image *copy = elf_image_adopt(cache_open(cache, path, O_RDONLY), path);
     if (!copy || !is_intact(copy)) {
-        image_close(copy);
+        elf_image_close(copy);
         copy = NULL;
         if (access(cache->folder, W_OK) == 0)
             store(cache, path, image);

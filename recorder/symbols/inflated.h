@@ -3,8 +3,8 @@
 #pragma once
 
 #include "recorder/symbols/cache.h"
-#include "recorder/symbols/image.h"
+#include "recorder/symbols/elf_image.h"
 
 /* A copy of the image with no compressed section. NULL if that would not pay, or if there is none yet; then `image`
  * itself is inflated, and a copy is stored. */
-struct image *inflated_copy(struct cache *cache, struct image *image);
+struct elf_image *inflated_copy(struct cache *cache, struct elf_image *image);

@@ -48,7 +48,7 @@ void namer_finish(struct namer *namer)
 }
 
 struct module_mail {
-    struct image *image;
+    struct elf_image *image;
     module_id id;
     char path[];
 };
@@ -62,7 +62,7 @@ static void on_module(void *namer, const void *message)
 
 module_id namer_module(struct namer *namer, int fd, const char *path)
 {
-    struct image *image = image_adopt(fd, path);
+    struct elf_image *image = elf_image_adopt(fd, path);
     struct module module = {writer_string(namer->writer, path),
                             writer_string(namer->writer, image ? image->build_id : NULL)};
     module_id id = writer_module(namer->writer, &module);

@@ -65,11 +65,11 @@ static bool load_modules(struct work *work, struct debug_store *store, struct sy
         ledger_add_module(&work->ledger, id, binary_create(&work->ledger.cache, build.code, build.debug, build.shared),
                           path);
         promising |= build.debug != NULL;
-        if (detail && detail <= LOCATED && (!image_has_dwarf(build.debug) || !build.code))
+        if (detail && detail <= LOCATED && (!elf_image_has_dwarf(build.debug) || !build.code))
             note_shortfall(result, (struct shortfall){path, build_id,
-                                                      !*build_id                     ? LACKS_BUILD_ID
-                                                      : image_has_dwarf(build.debug) ? LACKS_CODE
-                                                                                     : LACKS_DEBUG_FILE});
+                                                      !*build_id                         ? LACKS_BUILD_ID
+                                                      : elf_image_has_dwarf(build.debug) ? LACKS_CODE
+                                                                                         : LACKS_DEBUG_FILE});
     }
     map_free(&details);
     return promising;

@@ -62,10 +62,10 @@ static bool add_table(struct symtab *symtab, Elf *elf, uint32_t type)
 }
 
 /* MiniDebugInfo is an ELF file compressed with xz, which libdw unpacks only from a descriptor. */
-static Elf *open_mini_debug_info(const struct image *module)
+static Elf *open_mini_debug_info(const struct elf_image *module)
 {
     size_t size;
-    const void *packed = section_bytes(image_section(module, ".gnu_debugdata"), &size);
+    const void *packed = section_bytes(elf_image_section(module, ".gnu_debugdata"), &size);
     int fd = packed ? memfd_create("debugdata", MFD_CLOEXEC) : -1;
     if (fd < 0)
         return NULL;
@@ -74,7 +74,7 @@ static Elf *open_mini_debug_info(const struct image *module)
     return elf;
 }
 
-struct symtab *symtab_open(const struct image *module, const struct image *debug)
+struct symtab *symtab_open(const struct elf_image *module, const struct elf_image *debug)
 {
     struct symtab *symtab = memory_zeroed(1, sizeof *symtab);
     bool whole = debug && add_table(symtab, debug->elf, SHT_SYMTAB);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "format/base/arena.h"
-#include "recorder/symbols/image.h"
+#include "recorder/symbols/elf_image.h"
 
 enum symbol_kind { SYMBOL_FUNCTION, SYMBOL_OBJECT, SYMBOL_THREAD_LOCAL, SYMBOL_KINDS };
 
@@ -15,7 +15,7 @@ struct elf_symbol {
 struct symtab;
 
 /* Either image may be NULL. Both must outlive the table. */
-struct symtab *symtab_open(const struct image *module, const struct image *debug);
+struct symtab *symtab_open(const struct elf_image *module, const struct elf_image *debug);
 void symtab_close(struct symtab *symtab);
 
 /* The symbol that covers an address, under its most public name. A symbol without a size covers nothing. */

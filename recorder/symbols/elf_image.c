@@ -1,4 +1,4 @@
-#include "recorder/symbols/image.h"
+#include "recorder/symbols/elf_image.h"
 
 #include <elfutils/libdwelf.h>
 #include <fcntl.h>
@@ -19,7 +19,7 @@ enum { MAX_COPIED_BYTES = 2 << 20, FIRST_BYTES = 1024 };
 static __thread bool guarded;
 static struct sigaction unguarded;
 
-void image_spell_build_id(char *text, const void *id, ssize_t length)
+void elf_image_spell_build_id(char *text, const void *id, ssize_t length)
 {
     *text = '\0';
     for (ssize_t i = 0; i < length && length <= BUILD_ID_TEXT / 2; i++)
@@ -27,7 +27,7 @@ void image_spell_build_id(char *text, const void *id, ssize_t length)
 }
 
 /* Packages replace files by renaming. Anything else may be overwritten in place, so it is copied if that is cheap. */
-static void load(struct image *image, int fd)
+static void load(struct elf_image *image, int fd)
 {
     bool packaged = strncmp(image->path, "/usr/", 5) == 0 || strncmp(image->path, "/lib", 4) == 0;
     image->copied = !packaged && image->size <= MAX_COPIED_BYTES;
@@ -42,27 +42,27 @@ static void load(struct image *image, int fd)
 }
 
 /* They hold the sizes of all segments, and the build-id. */
-static uint64_t hash_first_bytes(const struct image *image)
+static uint64_t hash_first_bytes(const struct elf_image *image)
 {
     return map_hash_bytes(image->bytes, image->size < FIRST_BYTES ? image->size : FIRST_BYTES);
 }
 
-static void identify(struct image *image, const struct stat *status)
+static void identify(struct elf_image *image, const struct stat *status)
 {
     const void *id = NULL;
     ssize_t length = dwelf_elf_gnu_build_id(image->elf, &id);
-    image_spell_build_id(image->build_id, id, length);
+    elf_image_spell_build_id(image->build_id, id, length);
     image->first_bytes = hash_first_bytes(image);
     uint64_t facts[] = {map_hash_text(length > 0 ? image->build_id : image->path), image->first_bytes, image->size,
                         status->st_mtim.tv_sec, status->st_mtim.tv_nsec};
     image->identity = image->copied ? map_hash_bytes(image->bytes, image->size) : map_hash_bytes(facts, sizeof facts);
 }
 
-struct image *image_adopt(int fd, const char *path)
+struct elf_image *elf_image_adopt(int fd, const char *path)
 {
     if (fd < 0)
         return NULL;
-    struct image *image = memory_zeroed(1, sizeof *image);
+    struct elf_image *image = memory_zeroed(1, sizeof *image);
     image->path = memory_text(path);
     struct stat status;
     if (fstat(fd, &status) == 0 && S_ISREG(status.st_mode)) {
@@ -71,19 +71,19 @@ struct image *image_adopt(int fd, const char *path)
     }
     close(fd);
     if (elf_kind(image->elf) != ELF_K_ELF) {
-        image_close(image);
+        elf_image_close(image);
         return NULL;
     }
     identify(image, &status);
     return image;
 }
 
-struct image *image_open(const char *path)
+struct elf_image *elf_image_open(const char *path)
 {
-    return image_adopt(open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK), path);
+    return elf_image_adopt(open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK), path);
 }
 
-void image_close(struct image *image)
+void elf_image_close(struct elf_image *image)
 {
     if (!image)
         return;
@@ -94,15 +94,15 @@ void image_close(struct image *image)
     free(image);
 }
 
-struct image *image_if_built_as(struct image *image, const char *build_id)
+struct elf_image *elf_image_if_built_as(struct elf_image *image, const char *build_id)
 {
     if (image && strcmp(image->build_id, build_id) == 0)
         return image;
-    image_close(image);
+    elf_image_close(image);
     return NULL;
 }
 
-bool image_is_lost(const struct image *image)
+bool elf_image_is_lost(const struct elf_image *image)
 {
     return image && !image->copied && hash_first_bytes(image) != image->first_bytes;
 }
@@ -125,7 +125,7 @@ static void handle_bus_errors(void)
     sigaction(SIGBUS, &(struct sigaction){.sa_sigaction = on_bus_error, .sa_flags = SA_SIGINFO}, &unguarded);
 }
 
-void image_guard_thread(void)
+void elf_image_guard_thread(void)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     if (guarded)
@@ -138,7 +138,7 @@ void image_guard_thread(void)
     pthread_sigmask(SIG_UNBLOCK, &bus_error, NULL);
 }
 
-Elf_Scn *image_section(const struct image *image, const char *name)
+Elf_Scn *elf_image_section(const struct elf_image *image, const char *name)
 {
     size_t names;
     if (!image || elf_getshdrstrndx(image->elf, &names))
@@ -154,12 +154,12 @@ Elf_Scn *image_section(const struct image *image, const char *name)
     return NULL;
 }
 
-bool image_has_dwarf(const struct image *image)
+bool elf_image_has_dwarf(const struct elf_image *image)
 {
-    return image_section(image, ".debug_info") || image_section(image, ".zdebug_info");
+    return elf_image_section(image, ".debug_info") || elf_image_section(image, ".zdebug_info");
 }
 
-const uint8_t *image_at(const struct image *image, uint64_t address, size_t *length)
+const uint8_t *elf_image_at(const struct elf_image *image, uint64_t address, size_t *length)
 {
     GElf_Phdr segment;
     for (int i = 0; image && gelf_getphdr(image->elf, i, &segment); i++) {
