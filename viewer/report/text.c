@@ -20,8 +20,10 @@ static void write_handle_counts(struct prose *prose, const struct result *result
 {
     ARRAY(uint64_t) counts = {0};
     ARRAY(type_id) types = {0};
-    array_each(group, &result->groups) {
-        if (record_of_group(group).category != CATEGORY_HANDLES)
+    struct records all = result->totals[CATEGORY_HANDLES].count ? records_of(result, 0) : (struct records){0};
+    array_each(record, &all.list) {
+        const struct group *group = record->group;
+        if (record->category != CATEGORY_HANDLES)
             continue;
         if (group->type >= counts.count)
             array_resize(&counts, group->type + 1);
@@ -36,6 +38,7 @@ static void write_handle_counts(struct prose *prose, const struct result *result
                    run_type(prose->run, *type)->title);
     if (types.count)
         putc('\n', prose->out);
+    array_free(&all.list);
     array_free(&counts);
     array_free(&types);
 }
