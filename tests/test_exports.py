@@ -8,6 +8,7 @@ import pytest
 from harness import total
 from scripted import Call, Trace, write
 
+FLAMEGRAPH = "/usr/share/perl5/Devel/NYTProf/flamegraph.pl"
 SELECTIONS = [[], ["--show", "all"], ["--show", "definite"], ["--show", "all", "--at", "peak"], ["--show", "mmap"]]
 
 
@@ -39,8 +40,7 @@ def export(work, name, arguments):
 def test_folded(work, sample, arguments):
     folded, expected = export(work, "folded", arguments)
     assert "main;parse;xmalloc;malloc 700\n" in folded
-    [script] = [path for path in work.run("dpkg", "-L", "libdevel-nytprof-perl").stdout.split() if "flamegraph.pl" in path][:1]
-    drawn = work.run("perl", script, "--countname", "bytes", "folded")
+    drawn = work.run("perl", FLAMEGRAPH, "--countname", "bytes", "folded")
     assert f"all ({total(expected['objects'])[1]:,} bytes" in drawn.stdout and drawn.stderr == ""
 
 
@@ -69,7 +69,8 @@ def test_sarif(work, sample, arguments):
 
 @pytest.mark.parametrize("arguments, path", [([], "my src/app.c"), (["--source-root", "my src/"], "app.c")])
 def test_sarif_places_a_result_at_its_innermost_call_in_the_source_tree(work, sample, arguments, path):
-    (work.path / ".git").mkdir()
+    for folder in ".git", "my src":
+        (work.path / folder).mkdir()
     [run] = json.loads(export(work, "sarif", arguments)[0])["runs"]
     places = [result["locations"][0]["physicalLocation"] for result in run["results"]]
     assert {unquote(place["artifactLocation"]["uri"]) for place in places} == {path}

@@ -195,10 +195,10 @@ int main(void)
     static const struct {
         const char *name;
         void (*run)(void);
-    } commands[] = {{"file", begin_file}, {"finish", end_file},     {"module", add_module}, {"frame", add_frame},
-                    {"stack", add_stack}, {"site", add_site},       {"process", add_process}, {"close", end_process},
-                    {"time", set_time},   {"birth", add_birth},     {"free", add_free},     {"mark", add_mark},
-                    {"note", add_note},   {"check", add_check},     {"node", add_node},     {"edge", add_edge},
+    } commands[] = {{"file", begin_file}, {"finish", end_file}, {"module", add_module},   {"frame", add_frame},
+                    {"stack", add_stack}, {"site", add_site},   {"process", add_process}, {"close", end_process},
+                    {"time", set_time},   {"birth", add_birth}, {"free", add_free},       {"mark", add_mark},
+                    {"note", add_note},   {"check", add_check}, {"node", add_node},       {"edge", add_edge},
                     {"scan", add_scan}};
     char *line = NULL;
     for (size_t size = 0; getline(&line, &size, stdin) > 0;) {

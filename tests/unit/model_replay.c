@@ -42,7 +42,8 @@ static void define_sites(struct writer *writer, unsigned trace, site_id *sites)
 {
     for (unsigned i = 0; i < SITES; i++) {
         unsigned site = (i + 5 * trace) % SITES;
-        char maker[] = {'m', 'a', 'k', 'e', 'r', '_', 'a' + site, 0}, type[] = {'t', 'y', 'p', 'e', '_', 'a' + site % 4, 0};
+        char maker[] = {'m', 'a', 'k', 'e', 'r', '_', 'a' + site, 0},
+             type[] = {'t', 'y', 'p', 'e', '_', 'a' + site % 4, 0};
         frame_id frame = writer_frame(writer, &(struct frame){.offset = i + 1});
         writer_symbols(writer, frame, &(struct symbol){.function = writer_string(writer, maker)}, 1);
         sites[site] = writer_site(writer, &(struct site){writer_stacks(writer, 0, &frame, 1), CLASS_HEAP});
@@ -74,7 +75,8 @@ static void write_process(struct writer *writer, const site_id *sites, uint64_t 
         }
     }
     stream_close(stream);
-    writer_process(writer, process, &(struct process){.began = began, .ended = time + 50, .finished = true, .rank = -1});
+    writer_process(writer, process,
+                   &(struct process){.began = began, .ended = time + 50, .finished = true, .rank = -1});
     history->began = offset + began;
     history->ended = offset + time + 50;
     array_free(&live);
@@ -123,7 +125,8 @@ static struct moment random_moment(struct run *run)
 {
     if (!below(10))
         return (struct moment){0};
-    return below(2) ? moment_at_time(1 + below(run->duration)) : moment_of_event(run, below(PROCESSES), below(EVENTS + 1));
+    return below(2) ? moment_at_time(1 + below(run->duration))
+                    : moment_of_event(run, below(PROCESSES), below(EVENTS + 1));
 }
 
 static struct query random_query(struct run *run)
@@ -182,7 +185,8 @@ static uint64_t check_query(struct run *run, const struct query *query)
     item_list items = {0};
     assert_true(run_query(run, query, &result, NULL));
     array_each(group, &result.groups) {
-        const char *name = query->by == BY_TYPE ? run_type(run, group->type)->name : run_call(run, run_chain(run, group->chain).call)->function;
+        const char *name = query->by == BY_TYPE ? run_type(run, group->type)->name
+                                                : run_call(run, run_chain(run, group->chain).call)->function;
         assert_int_equal(found[name[strlen(name) - 1] - 'a'].count, 0);
         found[name[strlen(name) - 1] - 'a'] = group->tally;
         assert_true(run_list_objects(run, query, group, &items, NULL));

@@ -33,14 +33,16 @@ static void test_numbers_with_units(void **state)
     assert_true(text_parse_duration("1.5", &number) && number == 1500000);
     assert_true(text_parse_duration(".25 ms", &number) && number == 250);
     assert_true(text_parse_bytes("1.5kib", &number) && number == 1536);
-    for (const char **bad = (const char *[]){"", ".", "s", "-1s", "1x", "1e3", "99999999999999999999h", NULL}; *bad; bad++)
+    for (const char **bad = (const char *[]){"", ".", "s", "-1s", "1x", "1e3", "99999999999999999999h", NULL}; *bad;
+         bad++)
         assert_false(text_parse_duration(*bad, &number));
 }
 
 static void test_a_shell_reads_a_quoted_word_back(void **state)
 {
     (void)state;
-    static const char *const words[] = {"plain.trail", "", "a b", "it's", "$(x) `y` \\ * ~ #", "tab\t'\\1\033\xff\xc3\xa9"};
+    static const char *const words[] = {
+        "plain.trail", "", "a b", "it's", "$(x) `y` \\ * ~ #", "tab\t'\\1\033\xff\xc3\xa9"};
     for (size_t i = 0; i < sizeof words / sizeof *words; i++) {
         const char *word = text_shell(words[i], &arena), *script = arena_format(&arena, "printf %%s %s", word);
         assert_ptr_equal(text_safe(word, &arena), word);
@@ -72,7 +74,8 @@ static void test_short_forms_of_names(void **state)
         {"bool a::operator< <int>(x<int>)", "a::operator< <int>", "operator< <int>"},
         {"run(int)::{lambda(int)#1}::operator()(int) const", "run(int)::{lambda(int)#1}::operator()", "operator()"},
         {"operator_table", "operator_table", "operator_table"},
-        {"<alloc::vec::Vec<T> as core::clone::Clone>::clone", "<alloc::vec::Vec<T> as core::clone::Clone>::clone", "clone"},
+        {"<alloc::vec::Vec<T> as core::clone::Clone>::clone", "<alloc::vec::Vec<T> as core::clone::Clone>::clone",
+         "clone"},
     };
     for (size_t i = 0; i < sizeof names / sizeof *names; i++) {
         assert_string_equal(name_qualified(names[i][0], &arena), names[i][1]);

@@ -5,7 +5,6 @@
 
 #include "format/base/arena.h"
 #include "format/reader.h"
-#include "viewer/model/each.h"
 
 #define NO_PROCESS UINT32_MAX
 

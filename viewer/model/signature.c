@@ -10,20 +10,25 @@ static uint64_t hash_or_zero(const char *text)
     return text ? map_hash_text(text) : 0;
 }
 
-static uint64_t function_key(const struct trace *trace, const struct symbol *symbol)
-{
-    return map_hash_pair(hash_or_zero(trace->strings.at[symbol->file]),
-                         symbol->function_line ?: hash_or_zero(trace->strings.at[symbol->function]));
-}
-
-static const char *stable_name(const struct call *call, struct arena *arena)
+static const char *stable_name(const char *function, struct arena *arena)
 {
     /* Optimisers turn one of these into another. */
-    bool plain_allocation =
-        call->kind == FRAME_ENTRY && (!strcmp(call->function, "calloc") || !strcmp(call->function, "realloc"));
-    const char *bare = plain_allocation ? "malloc" : name_bare(call->function, arena);
+    bool plain_allocation = strcmp(function, "calloc") == 0 || strcmp(function, "realloc") == 0;
+    const char *bare = plain_allocation ? "malloc" : name_bare(function, arena);
     /* Debug information and the demangler spell template arguments differently. */
     return strncmp(bare, "operator", 8) == 0 ? bare : arena_copy(arena, bare, strcspn(bare, "<["));
+}
+
+static uint64_t name_key(struct signer *signer, const char *function)
+{
+    uint64_t *key = map_put(&signer->names, (uintptr_t)function);
+    return *key ?: (*key = map_hash_text(stable_name(function ?: "", &signer->arena)));
+}
+
+static uint64_t function_key(struct signer *signer, const struct trace *trace, const struct symbol *symbol)
+{
+    uint64_t where = map_hash_pair(hash_or_zero(trace->strings.at[symbol->file]), symbol->function_line);
+    return map_hash_pair(where, name_key(signer, trace->strings.at[symbol->function]));
 }
 
 /* A program may be renamed between builds, and a library's version is part of its file's name. */
@@ -45,19 +50,17 @@ static const struct step *step_of(struct signer *signer, call_id id)
     struct symbol symbol = call->symbol < frame->symbol_count ? frame->symbols[call->symbol] : (struct symbol){0};
     struct step *step = arena_alloc(&signer->arena, sizeof *step);
     *step = (struct step){
-        .name = map_hash_text(call->function ? stable_name(call, &signer->arena)
-                                             : stable_module(call->module, &signer->arena)),
-        .function = function_key(trace, &symbol),
-        .place = call->function ? call->line - symbol.function_line : call->offset,
+        .name = call->function ? name_key(signer, call->function)
+                               : map_hash_text(stable_module(call->module, &signer->arena)),
+        .function = function_key(signer, trace, &symbol),
+        .place = call->line ? call->line - symbol.function_line : call->offset,
         .line = call->line,
         .column = symbol.column,
         .named = call->function,
     };
     step->exact = map_hash_pair(call->function ? map_hash_text(call->function) : step->name,
                                 hash_or_zero(text_basename(call->file)));
-    step->exact = map_hash_pair(step->exact, call->line ? step->place : call->offset);
-    if (call->function && !call->line)
-        step->place = 0;
+    step->exact = map_hash_pair(step->exact, step->place);
     return signer->steps.at[id] = step;
 }
 
@@ -90,7 +93,8 @@ static void number_calls(struct signer *signer)
     array_each(source, &signer->run->traces)
         array_each(frame, &source->trace->frames)
             for (uint32_t i = 0; i < frame->symbol_count; i++) {
-                struct function_line line = {function_key(source->trace, &frame->symbols[i]), frame->symbols[i].line};
+                struct function_line line = {function_key(signer, source->trace, &frame->symbols[i]),
+                                             frame->symbols[i].line};
                 if (line.line && !(*map_put(&signer->orders, map_hash_pair(line.function, line.line)))++)
                     array_push(&lines, line);
             }
@@ -117,6 +121,7 @@ void signer_free(struct signer *signer)
 {
     array_free(&signer->steps);
     map_free(&signer->orders);
+    map_free(&signer->names);
     arena_free(&signer->arena);
 }
 

@@ -20,6 +20,7 @@ struct signer {
     struct run *run;
     ARRAY(const struct step *) steps; /* by call id */
     struct map orders;                /* by function and line: see signer_order */
+    struct map names;                 /* by the address of a function's name: the hash of its stable part */
     struct arena arena;
 };
 

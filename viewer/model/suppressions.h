@@ -6,7 +6,6 @@
 #include "format/base/arena.h"
 #include "format/base/array.h"
 #include "format/base/error.h"
-#include "viewer/model/each.h"
 
 enum pattern_kind {
     PATTERN_ANY_FRAMES, /* ... */
