@@ -168,7 +168,7 @@ bool lens_looks_ahead(const struct lens *lens)
 
 const char *lens_showing(const struct lens *lens, struct arena *arena)
 {
-    unsigned show = lens->now.show;
+    unsigned show = lens->now.show | SHOW_CHECKS;
     if (lens->now.freed)
         return "all";
     if (show == SHOW_LIVE_OBJECTS || show == SHOW_ALL)

@@ -223,7 +223,7 @@ static void draw_chart(struct page *page, struct box box)
 static void draw_heading(struct page *page, struct pen *pen)
 {
     bool old = side_of(page) == OLD;
-    pen_format(pen, STYLE_MUTED, "%-7s%11s", "CHANGE", "BY");
+    pen_format(pen, STYLE_MUTED, " %-6s%11s", "CHANGE", "BY");
     pen_right(pen, 10, old ? STYLE_ACCENT : STYLE_MUTED, old ? "[OLD]" : "OLD");
     pen_right(pen, 10, old ? STYLE_MUTED : STYLE_ACCENT, old ? "NEW" : "[NEW]");
     pen_format(pen, STYLE_MUTED, "  %-10s%s", "STATE", page->viewer->compared_by == BY_TYPE ? "TYPE" : "STACK");
@@ -238,7 +238,7 @@ static void draw_row(struct page *page, size_t row, struct pen *pen)
     bool in_bytes = old.bytes != new.bytes, worse = change->kind == CHANGE_NEW || change->kind == CHANGE_GREW;
     struct figure (*figure)(uint64_t) = in_bytes ? text_bytes : text_count;
     uint64_t before = in_bytes ? old.bytes : old.count, after = in_bytes ? new.bytes : new.count;
-    pen_format(pen, worse ? STYLE_BAD : STYLE_GOOD, "%-7s", change_name(change->kind));
+    pen_format(pen, worse ? STYLE_BAD : STYLE_GOOD, " %-6s", change_name(change->kind));
     pen_right(pen, 11, worse ? STYLE_BAD : STYLE_GOOD,
               arena_format(scratch, "%c%s", after > before ? '+' : '-',
                            figure(MAX(before, after) - MIN(before, after)).text));
@@ -279,8 +279,9 @@ void changes_open(struct viewer *viewer, const struct lens *lens, struct moment 
 {
     const char *title = arena_format(&viewer->scratch, "lost since %s", words_moment(lens, &earlier, &viewer->scratch));
     struct changes *self = (struct changes *)viewer_open(viewer, &changes_view, NULL, title, NULL);
-    struct query query = {
-        .at = earlier, .show = SHOW_LOST, .filter.scope = {.one_process = true, .process = scan->process}};
+    struct query query = {.at = earlier,
+                          .show = SHOW_LOST & ~SHOW_CHECKS,
+                          .filter.scope = {.one_process = true, .process = scan->process}};
     lens_init(&self->own_lenses[OLD], lens->run, &query);
     query.at = moment_of_scan(scan);
     lens_init(&self->own_lenses[NEW], lens->run, &query);

@@ -126,11 +126,16 @@ static int chart_height(const struct page *page, int room)
                              : chart_usual_height(room);
 }
 
+static int lane_gutter(void)
+{
+    return MIN(LANE_GUTTER, COLS / 3);
+}
+
 static void draw_lane(struct page *page, const struct lane *lane, bool selected, struct pen pen)
 {
     const struct run *run = page->lens->run;
     struct arena *scratch = &page->viewer->scratch;
-    struct pen label = chart_split(&pen, MIN(LANE_GUTTER, COLS / 3));
+    struct pen label = chart_split(&pen, lane_gutter());
     int cursor = chart_column(page->lens, lens_time(page->lens), pen_room(&pen));
     if (lane->maker)
         pen_last(&label, STYLE_MUTED, arena_format(scratch, " %s", call_place(run_call(run, lane->maker), scratch)));
@@ -157,7 +162,8 @@ static void draw_chart(struct page *page, struct box box)
         chart_draw_heap(page->lens, box, CHART_GUTTER);
         return;
     }
-    chart_draw_axis(page->lens, pen_in(box_take_bottom(&box, 1), 0), MIN(LANE_GUTTER, COLS / 3));
+    int gutter = lane_gutter();
+    chart_draw_axis(page->lens, pen_in(box_take_bottom(&box, 1), 0), gutter);
     const struct lane *lanes = checks->loans.lanes.at;
     chain_id chain = viewer_detail(page->viewer).chain;
     int count = (int)checks->loans.lanes.count, top = 0;
@@ -166,6 +172,8 @@ static void draw_chart(struct page *page, struct box box)
     for (int line = 0; line < box.height && top + line < count; line++)
         draw_lane(page, &lanes[top + line], lanes[top + line].chain == chain,
                   pen_in(box, line + MAX(0, box.height - count)));
+    if (box.height > count)
+        chart_draw_series(page->lens, box_take_top(&box, box.height - count), gutter, SERIES_HEAP);
     struct pen corner = pen_in(box, 0);
     if (count > box.height)
         pen_last(&corner, STYLE_MUTED, arena_format(&page->viewer->scratch, "+%d more ", count - box.height));
@@ -174,7 +182,7 @@ static void draw_chart(struct page *page, struct box box)
 static void draw_heading(struct page *page, struct pen *pen)
 {
     (void)page;
-    pen_format(pen, STYLE_MUTED, "%9s  %-10s%-*s%s", "COUNT", "KIND", KIND_WIDTH, "CHECK", "WHERE");
+    pen_format(pen, STYLE_MUTED, "%9s  %-11s%-*s%s", "COUNT", "KIND", KIND_WIDTH, "CHECK", "WHERE");
 }
 
 static void draw_row(struct page *page, size_t row, struct pen *pen)
@@ -186,7 +194,7 @@ static void draw_row(struct page *page, size_t row, struct pen *pen)
         const struct item *loan = loan_at(page, row);
         const struct type *type = run_type(run, run_named_type_of(run, loan->key.process, loan->site));
         pen_right(pen, 9, STYLE_PLAIN, text_bytes(loan->size).text);
-        pen_format(pen, STYLE_CHART, "  %-10s", "in flight");
+        pen_format(pen, STYLE_CHART, "  %-11s", "in flight");
         struct pen field = pen_take(pen, KIND_WIDTH);
         pen_text(&field, STYLE_PLAIN, type->title);
         items_draw_summary(page, loan, pen);
@@ -195,7 +203,7 @@ static void draw_row(struct page *page, size_t row, struct pen *pen)
     bool error = finding->check.severity == SEVERITY_ERROR;
     const struct call *call = check_culprit(run, finding->chain);
     pen_right(pen, 9, STYLE_PLAIN, text_count(finding->count).text);
-    pen_format(pen, error ? STYLE_BAD : STYLE_DOUBT, "  %-10s", error ? "error" : "warning");
+    pen_format(pen, error ? STYLE_BAD : STYLE_DOUBT, "  %-11s", error ? "error" : "warning");
     pen_format(pen, STYLE_BOLD, "%-*s", KIND_WIDTH, check_name(finding->check.kind));
     if (call) {
         pen_short_name(pen, STYLE_PLAIN, call_title(call, scratch));

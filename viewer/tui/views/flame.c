@@ -137,7 +137,7 @@ static enum style style_of(const struct flame *flame, const struct tree_node *no
         return STYLE_FLAME_MATCH;
     if (node->tally.bytes ? node->lost.bytes > node->tally.bytes / 2 : node->lost.count > node->tally.count / 2)
         return STYLE_FLAME_LOST;
-    return STYLE_FLAME + node->function % FLAME_SHADES;
+    return STYLE_FLAME + node->depth % FLAME_SHADES;
 }
 
 static void draw_box(struct flame *flame, const struct flame_box *box, struct pen pen)

@@ -309,6 +309,8 @@ void table_draw_figures(struct table *table, struct row *row, struct pen *pen)
     }
     pen_skip(pen, 2);
     struct pen field = pen_take(pen, columns.trend ? columns.trend + 2 : 0);
+    if (field.wash)
+        field.wash = STYLE_SELECTED_CHART;
     if (has_trend)
         draw_trend(row, &field, columns.trend);
 }

@@ -10,7 +10,7 @@ struct row {
     uint64_t key;
     const char *title;
     struct tally tally;
-    uint64_t lost; /* bytes of heap blocks, or a number of handles */
+    uint64_t lost;    /* bytes of heap blocks, or a number of handles */
     uint64_t dragged; /* further bytes that count when sorting */
     const struct group *group;
     type_id type;   /* what the row stands for: a type, a stack or both, */
