@@ -140,7 +140,7 @@ def test_unused_entries_are_listed_on_request(work):
 
 def test_built_in_entries_are_counted_and_can_be_turned_off(work):
     trace = Trace()
-    trace.make(272, "allocate_dtv", "_dl_allocate_tls", "pthread_create", entry="calloc", state="possible")
+    trace.make(272, Call("allocate_dtv", module="/lib/ld-linux.so.2"), "pthread_create", entry="calloc", state="possible")
     trace.make(5, "on_purpose", state="ignored")
     write(work, trace)
     assert [hidden["bytes"] for hidden in work.report()["suppressed"]] == [272, 5]

@@ -134,6 +134,11 @@ static void add_function_keys(const struct search *search, const struct symbol *
         array_push(&matcher->names, "???");
     if (startup && (!function || strstr(function, "_start") || strstr(function, "start_main")))
         array_push(&matcher->names, "(below main)");
+    /* Valgrind refuses clone3, so the C library starts threads with clone there. */
+    if (startup && (!function || strstr(function, "clone")))
+        array_push(&matcher->names, "clone");
+    if (startup && !function)
+        array_push(&matcher->names, "start_thread");
     array_each(name, &matcher->names) {
         add_keys(matcher, PATTERN_FUNCTION, *name);
         if (strchr(*name, '@'))

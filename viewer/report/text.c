@@ -66,12 +66,14 @@ static void write_records(struct prose *prose, const struct result *result, size
     array_free(&records.list);
 }
 
-static struct tally suppressed_total(const struct result *result)
+/* The built-in entries hide something in almost every run, which is not worth a word in a verdict. */
+static uint64_t suppressed_by_user(const struct run *run, const struct result *result)
 {
-    struct tally total = {0};
+    uint64_t count = 0;
     array_each(hidden, &result->suppressed)
-        tally_add(&total, hidden->tally);
-    return total;
+        if (hidden->entry < 0 || !run->suppressions->entries.at[hidden->entry].built_in)
+            count += hidden->tally.count;
+    return count;
 }
 
 static void write_suppressed(struct prose *prose, const struct result *result)
@@ -180,7 +182,7 @@ void report_verdict(FILE *out, struct run *run, const struct result *result, con
 {
     struct prose prose = {.out = out, .run = run};
     const char *found = findings_in_a_line(result, &prose.scratch);
-    uint64_t hidden = suppressed_total(result).count;
+    uint64_t hidden = suppressed_by_user(run, result);
     const char *aside = hidden ? arena_format(&prose.scratch, " (%s suppressed)", text_count(hidden).text) : "";
     write_notes(&prose, &result->query, prefix);
     if (!prose_doubts(&prose, &result->query, prefix) || found)
