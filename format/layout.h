@@ -1,6 +1,8 @@
 /* The numbers that make up format version 1. leaktrail-format(5) explains them; none of them may ever change. */
 #pragma once
 
+#include <stdint.h>
+
 enum { FORMAT_VERSION = 1, FILE_HEADER_BYTES = 16, CHUNK_HEADER_BYTES = 16 };
 
 enum chunk_kind {
@@ -44,11 +46,27 @@ enum table_kind {
     TABLE_KINDS
 };
 
-/* The densities tie what a reader allocates to the size of the file. A writer pads a chunk that compresses better. */
 enum {
     MAX_CHUNK_BYTES = 1 << 28,
     MAX_CATALOG_ROWS = 1 << 22, /* in one table */
     MAX_DATA_ROWS = 1 << 18,
-    CATALOG_ROWS_PER_BYTE = 16,
-    DATA_ROWS_PER_BYTE = 1024,
+    WEIGHT_PER_BYTE = 256,
 };
+
+/* A chunk carries at most WEIGHT_PER_BYTE for each byte of its payload, which ties what a reader allocates to the
+ * size of the file. A writer pads a chunk that compresses better than that. */
+static inline unsigned row_weight(uint64_t kind)
+{
+    switch (kind) {
+    case TABLE_TEXT:
+    case TABLE_STACKS:
+    case TABLE_SITES:
+    case TABLE_TYPES:
+        return 16;
+    case TABLE_NODES:
+    case TABLE_EDGES:
+        return 4;
+    default:
+        return kind < CATALOG_TABLES ? WEIGHT_PER_BYTE : 1;
+    }
+}

@@ -8,11 +8,6 @@
 enum { FORM_PASSES = 3, FORM_DELTAS = 4 };
 enum { MAX_PASSES = 2, SMALLEST_SQUEEZED = 24 };
 
-static size_t rows_per_byte(enum chunk_kind kind)
-{
-    return kind == CHUNK_DATA ? DATA_ROWS_PER_BYTE : CATALOG_ROWS_PER_BYTE;
-}
-
 static void put_varint(byte_list *out, uint64_t number)
 {
     array_reserve(out, out->count + MAX_VARINT_BYTES);
@@ -33,7 +28,7 @@ void pack_table(struct packer *packer, enum table_kind kind, size_t rows, size_t
     put_varint(&packer->payload, rows);
     put_varint(&packer->payload, columns);
     packer->rows = rows;
-    packer->total_rows += rows;
+    packer->weight += rows * row_weight(kind);
 }
 
 /* Trailing zeros are implied, so a column that is not used costs one byte. */
@@ -93,15 +88,15 @@ void pack_column(struct packer *packer, const uint64_t *numbers, enum packing pa
     pack_varints(packer, (struct bytes){packer->plain.at, end}, packing);
 }
 
-size_t packer_padded_size(const struct packer *packer, enum chunk_kind kind)
+size_t packer_padded_size(const struct packer *packer)
 {
-    size_t least = (packer->total_rows + rows_per_byte(kind) - 1) / rows_per_byte(kind);
+    size_t least = (packer->weight + WEIGHT_PER_BYTE - 1) / WEIGHT_PER_BYTE;
     return packer->payload.count < least ? least : packer->payload.count;
 }
 
 void packer_clear(struct packer *packer)
 {
-    packer->payload.count = packer->total_rows = 0;
+    packer->payload.count = packer->weight = 0;
 }
 
 void packer_free(struct packer *packer)
@@ -171,7 +166,7 @@ void unpack_begin(struct unpacker *unpacker, enum chunk_kind kind, const byte_li
 {
     unpacker->rest = (struct bytes){payload->at, payload->count ? payload->at + payload->count : payload->at};
     unpacker->max_rows = kind == CHUNK_DATA ? MAX_DATA_ROWS : MAX_CATALOG_ROWS;
-    unpacker->rows_left = payload->count * rows_per_byte(kind);
+    unpacker->weight_left = payload->count * WEIGHT_PER_BYTE;
     unpacker->malformed = false;
 }
 
@@ -188,9 +183,9 @@ bool unpack_table(struct unpacker *unpacker, struct table *table)
     if (unpacker->malformed || in->at == in->end || *in->at == TABLE_NONE)
         return false;
     if (!varint_read(in, &kind) || !varint_read(in, &rows) || !varint_read(in, &columns) || rows > unpacker->max_rows ||
-        rows > unpacker->rows_left)
+        rows * row_weight(kind) > unpacker->weight_left)
         return unpack_fail(unpacker);
-    unpacker->rows_left -= rows;
+    unpacker->weight_left -= rows * row_weight(kind);
     *table = (struct table){kind, rows, columns, *in};
     while (columns--)
         if (!get_sized(in, &column))

@@ -14,8 +14,9 @@ typedef ARRAY(uint64_t) number_list;
 
 struct packer {
     byte_list payload;
-    size_t rows, total_rows; /* of the current table, and of all */
-    number_list numbers;     /* for callers to gather a column in */
+    size_t rows;         /* of the current table */
+    size_t weight;       /* of all tables */
+    number_list numbers; /* for callers to gather a column in */
     byte_list plain, squeezed[2];
 };
 
@@ -27,8 +28,8 @@ void pack_table(struct packer *packer, enum table_kind kind, size_t rows, size_t
 void pack_column(struct packer *packer, const uint64_t *numbers, enum packing packing);
 /* The same for numbers that are varints already, and deltas if `packing` says so. */
 void pack_varints(struct packer *packer, struct bytes varints, enum packing packing);
-/* The size to which zeros must bring the payload, for its rows to be allowed in a chunk of this kind. */
-size_t packer_padded_size(const struct packer *packer, enum chunk_kind kind);
+/* The size to which zeros must bring the payload, to carry the weight of its rows. */
+size_t packer_padded_size(const struct packer *packer);
 void packer_clear(struct packer *packer);
 void packer_free(struct packer *packer);
 
@@ -40,7 +41,7 @@ struct table {
 
 struct unpacker {
     struct bytes rest;
-    size_t max_rows, rows_left;
+    size_t max_rows, weight_left;
     bool malformed; /* stays set until the next unpack_begin */
     number_list numbers;
     byte_list expanded[2];

@@ -12,7 +12,8 @@ struct stream;
 
 /* Keeps other writers from a file that is about to be overwritten. Returns false if one has it already. */
 bool writer_claim(int fd);
-/* Takes over `fd`, an empty file or a pipe. While the writer lives, readers see the trace as growing. */
+/* Takes over `fd`, an empty file or a pipe. While the writer lives, readers see the trace as growing; a child
+ * that is forked and does not exec must close `fd`. */
 struct writer *writer_create(int fd);
 /* Reopens a finished trace to add strings, symbols, sources and types; its ids stay valid. */
 struct writer *writer_append(const char *path, struct error *error);
@@ -20,10 +21,10 @@ struct writer *writer_append(const char *path, struct error *error);
 int writer_failure(const struct writer *writer);
 /* Writes out every row given so far. Events wait for stream_flush. */
 void writer_flush(struct writer *writer);
-/* Writes the index that makes the trace complete, closes it and frees the writer. Returns writer_failure. */
+/* Writes the chunk that makes the trace complete, closes it and frees the writer. Returns writer_failure. */
 int writer_finish(struct writer *writer);
 
-/* Equal texts get one id. NULL and "" are none. */
+/* Equal texts get one id. NULL and "" are none. Only the first MiB is kept. */
 string_id writer_string(struct writer *writer, const char *text);
 void writer_info(struct writer *writer, const struct trace_info *info);
 module_id writer_module(struct writer *writer, const struct module *module);
@@ -64,5 +65,7 @@ uint64_t stream_position(const struct stream *stream);
 uint64_t stream_now(const struct stream *stream);
 /* Writes out the events so far, with their totals and samples. Readers see them after the next writer_flush. */
 void stream_flush(struct stream *stream);
+/* Flushes, and lists the live objects so that a seek can start here. Streams do that by themselves often enough. */
+void stream_checkpoint(struct stream *stream);
 /* Flushes and frees the stream. */
 void stream_close(struct stream *stream);

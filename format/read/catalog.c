@@ -180,9 +180,8 @@ static bool load_span(struct loader *loader, const void *row)
     uint64_t events = (uint64_t)span->births + span->deaths;
     const struct data_chunk *chunk = claim_chunk(loader->file, span->chunk);
     if (!span->process || !chunk || !events || events > MAX_DATA_ROWS ||
-        events > (uint64_t)chunk->size * DATA_ROWS_PER_BYTE ||
-        next.position + events > 2 * (next.before + next.births) || span->time < last.time ||
-        span->totals.peak_position > next.position + events)
+        events > (uint64_t)chunk->size * WEIGHT_PER_BYTE || next.position + events > 2 * (next.before + next.births) ||
+        span->time < last.time || span->totals.peak_position > next.position + events)
         return false;
     array_push(&index->spans, next);
     process->totals = span->totals;
@@ -231,7 +230,8 @@ static bool load_scan(struct loader *loader, const void *row)
         return false;
     uint64_t most_rows = 0;
     for (size_t index = 0; index < pieces.count; index++)
-        most_rows += (uint64_t)loader->file->chunks.at[pieces.at[index]].size * DATA_ROWS_PER_BYTE;
+        most_rows +=
+            (uint64_t)loader->file->chunks.at[pieces.at[index]].size * WEIGHT_PER_BYTE / row_weight(TABLE_NODES);
     if (given->scan.node_count == NO_HOLDER || given->scan.node_count > most_rows || given->scan.edge_count > most_rows)
         return false;
     if (whole) {

@@ -119,21 +119,22 @@ bool reading_piece(struct reading *reading, process_id process, chunk_id chunk)
     return read_block(reading, process, chunk, BLOCK_BIRTHS);
 }
 
-/* Returns false if the chunks after this one cannot be understood without it. */
-static bool load_chunk(struct reading *reading, uint32_t kind, struct data_chunk chunk, uint64_t *verified)
+static void load_chunk(struct reading *reading, uint32_t kind, struct data_chunk chunk)
 {
-    if (kind == CHUNK_CATALOG)
-        return read_payload(reading, &chunk) && catalog_load(reading->trace, &reading->unpacker, &reading->payload);
-    *verified += chunk.size;
-    chunk.damaged = *verified <= VERIFIED_BYTES && !read_payload(reading, &chunk);
+    struct trace_file *file = reading->trace->file;
     if (chunk.damaged)
         reading_fail(reading);
-    if (kind == CHUNK_DATA)
-        array_push(&reading->trace->file->chunks, chunk);
-    return true;
+    /* Later ids would mean the wrong rows after a lost catalog. */
+    if (kind == CHUNK_CATALOG)
+        file->stuck = chunk.damaged || !catalog_load(reading->trace, &reading->unpacker, &reading->payload);
+    else if (kind == CHUNK_DATA)
+        array_push(&file->chunks, chunk);
+    file->offset = chunk.offset + chunk.size;
+    file->ended = kind == CHUNK_END;
 }
 
-static void load_chunks(struct reading *reading, uint64_t size)
+/* A network file system may show the size of a growing file before its bytes, so there a bad chunk is tried again. */
+static void load_chunks(struct reading *reading, uint64_t size, bool growing)
 {
     struct trace_file *file = reading->trace->file;
     uint64_t verified = 0;
@@ -141,14 +142,19 @@ static void load_chunks(struct reading *reading, uint64_t size)
     while (!file->stuck && file->offset + sizeof bytes <= size &&
            read_at(reading->fd, bytes, sizeof bytes, file->offset)) {
         struct chunk_header header;
-        file->stuck = !chunk_header_decode(bytes, &header, file->salt, file->offset);
+        if (!chunk_header_decode(bytes, &header, file->salt, file->offset)) {
+            file->stuck = !growing;
+            return;
+        }
         struct data_chunk chunk = {
             .offset = file->offset + sizeof bytes, .size = header.size, .checksum = header.checksum};
-        if (file->stuck || chunk.offset + chunk.size > size)
-            break;
-        file->stuck = !load_chunk(reading, header.kind, chunk, &verified);
-        file->offset = chunk.offset + chunk.size;
-        file->ended = header.kind == CHUNK_END;
+        if (chunk.offset + chunk.size > size)
+            return;
+        verified += header.kind == CHUNK_CATALOG ? 0 : chunk.size;
+        chunk.damaged = (header.kind == CHUNK_CATALOG || verified <= VERIFIED_BYTES) && !read_payload(reading, &chunk);
+        if (chunk.damaged && growing)
+            return;
+        load_chunk(reading, header.kind, chunk);
     }
 }
 
@@ -169,7 +175,7 @@ static void catch_up(struct reading *reading)
     bool growing = is_being_written(reading->fd);
     struct stat status;
     uint64_t size = fstat(reading->fd, &status) == 0 ? status.st_size : 0;
-    load_chunks(reading, size);
+    load_chunks(reading, size, growing);
     if (trace->file->stuck || trace->condition == TRACE_DAMAGED)
         trace->condition = TRACE_DAMAGED;
     else if (trace->file->ended && trace->file->offset == size)

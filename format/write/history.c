@@ -21,7 +21,7 @@ struct checkpoint_writer {
 
 static void keep(struct history *history, const struct packer *packer, object_id before, size_t births)
 {
-    size_t size = packer_padded_size(packer, CHUNK_DATA);
+    size_t size = packer_padded_size(packer);
     byte_list copy = {memcpy(memory_zeroed(size, 1), packer->payload.at, packer->payload.count), size, size};
     array_push(&history->packed, (struct packed_births){copy, before, births});
 }
@@ -78,10 +78,15 @@ static void write_pieces(struct checkpoint_writer *out)
     array_free(&sources);
 }
 
-void history_checkpoint(struct history *history, struct writer *writer, process_id process)
+bool history_wants_checkpoint(const struct history *history)
 {
     uint64_t live = history->births - history->deaths;
-    if (history->effort < LEAST_EFFORT || history->effort < live * EFFORT_PER_LIVE_OBJECT)
+    return history->effort >= LEAST_EFFORT && history->effort >= live * EFFORT_PER_LIVE_OBJECT;
+}
+
+void history_checkpoint(struct history *history, struct writer *writer, process_id process)
+{
+    if (!history->effort)
         return;
     struct checkpoint_writer out = {.writer = writer, .history = history};
     write_pieces(&out);

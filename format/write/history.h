@@ -22,6 +22,7 @@ struct history {
 
 /* `packer` holds what builder_pack_births made of the block. */
 void history_add(struct history *history, const struct builder *block, const struct packer *packer);
-/* Writes a checkpoint after the last block, if seeking there has become slow enough to be worth one. */
+/* Whether seeking to the end of the last block has become slow enough to be worth a checkpoint there. */
+bool history_wants_checkpoint(const struct history *history);
 void history_checkpoint(struct history *history, struct writer *writer, process_id process);
 void history_free(struct history *history);

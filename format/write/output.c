@@ -37,12 +37,18 @@ static void write_parts(struct writer *writer, struct iovec *parts, int count)
 
 static void write_chunk(struct writer *writer, enum chunk_kind kind, struct packer *packer)
 {
-    array_resize(&packer->payload, packer_padded_size(packer, kind));
+    array_resize(&packer->payload, packer_padded_size(packer));
     const byte_list *payload = &packer->payload;
     struct chunk_header header = {kind, payload->count, chunk_checksum(payload->at, payload->count)};
     uint8_t bytes[CHUNK_HEADER_BYTES];
     chunk_header_encode(bytes, header, writer->salt, writer->offset);
     write_parts(writer, (struct iovec[]){{bytes, sizeof bytes}, {payload->at, payload->count}}, 2);
+}
+
+static void write_end(struct writer *writer)
+{
+    packer_clear(&writer->packer);
+    write_chunk(writer, CHUNK_END, &writer->packer);
 }
 
 chunk_id output_data(struct writer *writer, struct packer *packer)
@@ -70,6 +76,9 @@ void writer_flush(struct writer *writer)
     }
     if (catalog.rows)
         write_chunk(writer, CHUNK_CATALOG, &writer->packer);
+    /* A finished trace stays finished if the additions are interrupted. */
+    if (catalog.rows && writer->appended_at)
+        write_end(writer);
     catalog.rows = 0;
     writer->writing = catalog;
     writer->unlisted = 0;
@@ -202,9 +211,8 @@ static void free_writer(struct writer *writer)
 int writer_finish(struct writer *writer)
 {
     writer_flush(writer);
-    packer_clear(&writer->packer);
-    if (writer->offset != writer->appended_at)
-        write_chunk(writer, CHUNK_END, &writer->packer);
+    if (!writer->appended_at)
+        write_end(writer);
     int failure = writer->failure;
     /* A failed addition must not leave a finished trace looking cut. */
     if (failure && writer->appended_at && ftruncate(writer->fd, (off_t)writer->appended_at))

@@ -153,10 +153,8 @@ static bool hand_over(struct stream *stream)
 static __attribute__((noinline)) void make_room(struct stream *stream)
 {
     struct builder *block = &stream->block;
-    if (block->births + block->deaths == BLOCK_EVENTS) {
-        hand_over(stream);
-        history_checkpoint(&stream->history, stream->writer, stream->process);
-    }
+    if (block->births + block->deaths == BLOCK_EVENTS)
+        stream_flush(stream);
     builder_make_room(block);
 }
 
@@ -221,12 +219,18 @@ void stream_release(struct stream *stream, enum object_class class, object_id ob
 
 void stream_flush(struct stream *stream)
 {
-    if (hand_over(stream)) {
+    if (!hand_over(stream)) {
+        builder_free(&stream->block);
+        packer_free(&stream->packer);
+    } else if (history_wants_checkpoint(&stream->history)) {
         history_checkpoint(&stream->history, stream->writer, stream->process);
-        return;
     }
-    builder_free(&stream->block);
-    packer_free(&stream->packer);
+}
+
+void stream_checkpoint(struct stream *stream)
+{
+    hand_over(stream);
+    history_checkpoint(&stream->history, stream->writer, stream->process);
 }
 
 void stream_close(struct stream *stream)
