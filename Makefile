@@ -89,3 +89,21 @@ clean:
 	rm -rf $(BUILD)
 
 -include $(PROBE_OBJECTS:.o=.d) $(TOOL_OBJECTS:.o=.d) $(UNIT_TESTS:$(BUILD)/unit/%=$(BUILD)/tool/tests/unit/%.d)
+
+# `make fuzz` runs each libFuzzer program of tests/fuzz, and `make fuzz-NAME` one. A program writes its own seeds to
+# the folder named by FUZZ_SEEDS. Inputs that fail are left in $(BUILD)/fuzz.
+FUZZ_SECONDS ?= 600
+FUZZERS = $(patsubst tests/fuzz/%.c,fuzz-%,$(wildcard tests/fuzz/*.c))
+.PHONY: fuzz $(FUZZERS)
+fuzz: $(FUZZERS)
+$(FUZZERS): fuzz-%:
+	@.ci/install-packages build fuzz
+	@$(MAKE) -s CC=clang BUILD=$(BUILD)/fuzz SANITIZE=address,undefined,fuzzer-no-link $(BUILD)/fuzz/$*.fuzzer
+	@mkdir -p $(BUILD)/fuzz/$*.corpus
+	FUZZ_SEEDS=$(BUILD)/fuzz/$*.corpus $(BUILD)/fuzz/$*.fuzzer -max_total_time=$(FUZZ_SECONDS) -timeout=10 \
+		-artifact_prefix=$(BUILD)/fuzz/$*- $(BUILD)/fuzz/$*.corpus
+
+.PRECIOUS: $(BUILD)/tool/%.o
+$(BUILD)/%.fuzzer: $(BUILD)/tool/tests/fuzz/%.o $(BUILD)/tool.a
+	$(CC) $(TOOL_FLAGS) -fsanitize=fuzzer $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBS)
+-include $(FUZZERS:fuzz-%=$(BUILD)/tool/tests/fuzz/%.d)
