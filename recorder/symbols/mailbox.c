@@ -95,6 +95,7 @@ static void rest(struct mailbox *box)
 static void *serve(void *context)
 {
     struct mailbox *box = context;
+    pthread_setname_np(pthread_self(), "namer");
     pthread_mutex_lock(&box->lock);
     for (;;) {
         if (box->rounds_asked == box->rounds_done)
