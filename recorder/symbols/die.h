@@ -65,6 +65,26 @@ static inline uint64_t die_entry(Dwarf_Die *function)
     return dwarf_entrypc(function, &low) == 0 || dwarf_ranges(function, 0, &base, &low, &high) > 0 ? low : 0;
 }
 
+/* The end of the chain of abstract origins and specifications. */
+static inline Dwarf_Die die_declaration(Dwarf_Die die)
+{
+    Dwarf_Attribute link;
+    for (int i = 0; i < DIE_MAX_DEPTH; i++)
+        if (!(dwarf_attr(&die, DW_AT_abstract_origin, &link) || dwarf_attr(&die, DW_AT_specification, &link)) ||
+            !dwarf_formref_die(&link, &die))
+            break;
+    return die;
+}
+
+/* The type of the first child that has this tag. */
+static inline bool die_first_child_type(Dwarf_Die *parent, int tag, Dwarf_Die *type)
+{
+    die_each(child, parent)
+        if (dwarf_tag(&child) == tag)
+            return die_follow(&child, DW_AT_type, type);
+    return false;
+}
+
 static inline const char *die_linkage_name(Dwarf_Die *die)
 {
     const char *name = die_text(die, DW_AT_linkage_name);

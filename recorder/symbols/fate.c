@@ -5,9 +5,9 @@
 #include "format/base/memory.h"
 #include "recorder/symbols/approach.h"
 #include "recorder/symbols/callees.h"
+#include "recorder/symbols/containers.h"
 #include "recorder/symbols/demangle.h"
 #include "recorder/symbols/globals.h"
-#include "recorder/symbols/spelling.h"
 
 enum {
     MAX_INSTRUCTIONS = 300,
@@ -36,7 +36,7 @@ static void add_clue(struct search *search, struct clue clue)
     for (struct clue *known = fate->clues; known < fate->clues + fate->clue_count; known++) {
         if (known->offset != clue.offset || known->type.size != clue.type.size)
             continue;
-        if (known->type.name == clue.type.name || known->from_allocator)
+        if (known->type.name == clue.type.name || known->contained)
             return;
         /* Sizes cannot tell a class from a base or member that fills it. */
         if (types_begins_with(search->binary, &clue.type, &known->type))
@@ -58,7 +58,7 @@ static void note_type(struct search *search, const struct value *value, struct t
 {
     if (value->kind == VALUE_BLOCK &&
         (!value->offset || (value->offset == 8 && search->fate->clue_count < MAX_CLUES / 2)))
-        add_clue(search, (struct clue){type, value->offset, false});
+        add_clue(search, (struct clue){type, value->offset, NOT_CONTAINED});
 }
 
 /* `value` is kept at an offset within something declared as `holder`. */
@@ -169,23 +169,13 @@ static void note_return(struct search *search, const struct machine *machine)
     hand_on(search, result, BY_RESULT, kind != TYPED_POINTER);
 }
 
-static bool first_parameter(Dwarf_Die *function, Dwarf_Die *parameter)
-{
-    die_each(child, function)
-        if (dwarf_tag(&child) == DW_TAG_formal_parameter) {
-            *parameter = child;
-            return true;
-        }
-    return false;
-}
-
 static void note_arguments(struct search *search, const struct machine *machine, struct callee *callee)
 {
     const struct value *first = &machine->registers[search->processor->arguments[0]];
     struct arena arena = {0};
     const char *class = first->kind == VALUE_BLOCK ? demangle_constructed_class(callee->linkage, &arena) : NULL;
-    Dwarf_Die this, type;
-    if (class && callee->described && first_parameter(&callee->die, &this) && die_follow(&this, DW_AT_type, &type))
+    Dwarf_Die type;
+    if (class && callee->described && die_first_child_type(&callee->die, DW_TAG_formal_parameter, &type))
         note_holder(search, first, &type, 0);
     else if (class)
         note_type(search, first, types_named(search->binary, class));
@@ -287,22 +277,6 @@ static void follow(struct search *search, struct machine machine)
     }
 }
 
-/* A container's allocator says what it allocates, even where no variable is left to say so. */
-static void note_allocator(struct search *search, uint64_t return_address)
-{
-    struct code_place *place = scopes_at(search->binary->scopes, return_address - 1);
-    array_each(call, &place->calls) {
-        const char *name = die_text(call, DW_AT_name);
-        Dwarf_Die type, pointee;
-        if (name && strcmp(name, "allocate") == 0 &&
-            spelling_language(search->binary->spelling, call) == LANGUAGE_CXX && die_follow(call, DW_AT_type, &type) &&
-            members_pointee(search->binary, &type, 0, &pointee) == TYPED_POINTER) {
-            add_clue(search, (struct clue){types_describe(search->binary, &pointee), 0, true});
-            return;
-        }
-    }
-}
-
 static void receive(struct search *search, struct machine *machine, uint64_t return_address, unsigned arrives)
 {
     const struct processor *processor = search->processor;
@@ -343,7 +317,7 @@ static void explore(struct search *search, uint64_t return_address, unsigned arr
             fate->arguments[i] = (struct amount){argument->offset, argument->scale};
     }
     if (fate->described)
-        note_allocator(search, return_address);
+        add_clue(search, containers_clue(search->binary, return_address - 1));
     follow_all(search, &machine, return_address, arrives);
     if (fate->described && search->stored_blindly && !fate->clue_count &&
         approach_from_entry(&machine, search->binary, &search->function, return_address)) {

@@ -11,8 +11,8 @@ enum { MAX_CLUES = 8, SIZE_ARGUMENTS = 3 };
 /* The block is used as this type. */
 struct clue {
     struct type type;
-    uint32_t offset;         /* of the pointer within the block */
-    uint32_t from_allocator; /* a C++ allocator of that type asked for it */
+    uint32_t offset;                                                       /* of the pointer within the block */
+    enum { NOT_CONTAINED, CONTAINED_ALONE, CONTAINED_IN_ARRAY } contained; /* a container asked for the block */
 };
 
 struct fate {

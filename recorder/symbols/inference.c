@@ -19,7 +19,7 @@ struct candidate {
     const struct type *type;
     enum fit fit;
     uint16_t header;
-    bool array;
+    bool array, final;
     bool provisional; /* bytes, in a function that only passes the block on */
 };
 
@@ -30,6 +30,10 @@ struct climb {
     uint64_t header;
     bool kept;         /* a function on the way holds on to the block, and may be handing out only a part of it */
     bool count_is_one; /* calloc was asked for one element */
+    bool text;         /* a function that is known to make characters made it */
+    bool unproven; /* the last wrapper has no debug information, so only its caller shows that it returns anything */
+    bool in_plumbing;
+    unsigned arrives, wrappers;
     struct candidate best;
 };
 
@@ -69,21 +73,14 @@ static bool fixes_size(const struct climb *climb, const struct fate *fate)
                                   (!first->scale && !first[1].scale && first->offset * first[1].offset == size));
 }
 
-/* The standard library's nodes and control blocks have reserved names. */
-static bool is_container_node(const char *type)
-{
-    return strncmp(type, "std::_", strlen("std::_")) == 0 && type[strlen(type) - 1] != '*';
-}
-
 /* An array may happen to have one element, but then the code still multiplies. */
-static bool counts_elements(const struct climb *climb, const struct fate *fate, const struct clue *clue,
-                            struct binary *binary)
+static bool counts_elements(const struct climb *climb, const struct fate *fate, const struct clue *clue)
 {
     uint64_t size = clue->type.size;
     if (climb->allocator == ROLE_NEW_ARRAY)
         return true;
-    if (clue->from_allocator)
-        return !is_container_node(memo_text(binary->memo, clue->type.name));
+    if (clue->contained)
+        return clue->contained == CONTAINED_IN_ARRAY;
     if (climb->allocator == ROLE_CALLOC && !climb->count_is_one)
         return !passes_constant(fate, 1);
     if (passes_constant(fate, size))
@@ -109,7 +106,7 @@ static enum fit fit_in_context(const struct climb *climb, const struct fate *fat
     if (clue->offset && climb->allocator != ROLE_NEW_ARRAY)
         return FIT_NONE;
     enum fit fit = fit_of(type, climb->sizes, climb->header + clue->offset);
-    if (clue->from_allocator || fit == FIT_NONE || fit == FIT_EXACT)
+    if (clue->contained || fit == FIT_NONE || fit == FIT_EXACT)
         return fit;
     if (climb->kept)
         return FIT_NONE;
@@ -127,9 +124,9 @@ static enum fit fit_in_context(const struct climb *climb, const struct fate *fat
 
 static bool is_better(const struct candidate *new, const struct candidate *old)
 {
-    if (!new->fit || old->fit == FIT_EXACT)
+    if (!new->fit || old->final)
         return false;
-    if (!old->fit || new->fit == FIT_EXACT)
+    if (!old->fit || new->final)
         return true;
     if (new->type->kind == TYPE_BYTE)
         return old->provisional && !new->provisional;
@@ -154,10 +151,10 @@ static bool only_passes_on(const struct climb *climb, const struct fate *fate)
 static bool is_array(const struct climb *climb, const struct fate *fate, const struct clue *clue,
                      const struct candidate *candidate)
 {
-    if (candidate->fit == FIT_UNKNOWN && !clue->from_allocator)
+    if (candidate->fit == FIT_UNKNOWN && !clue->contained)
         return climb->allocator == ROLE_NEW_ARRAY;
     if (candidate->fit == FIT_UNKNOWN || candidate->fit == FIT_EXACT)
-        return !clue->type.tail && counts_elements(climb, fate, clue, candidate->binary);
+        return !clue->type.tail && counts_elements(climb, fate, clue);
     return candidate->fit == FIT_ARRAY || (candidate->fit == FIT_PREFIX && clue->type.kind == TYPE_PLAIN);
 }
 
@@ -171,7 +168,8 @@ static void weigh_clues(struct climb *climb, struct binary *binary, const struct
     for (const struct clue *clue = fate->clues; clue < fate->clues + fate->clue_count; clue++) {
         struct candidate candidate = {binary, &clue->type, fit_in_context(climb, fate, clue),
                                       climb->header + clue->offset,
-                                      .provisional = wrapper && clue->type.kind == TYPE_BYTE};
+                                      .provisional = wrapper && clue->type.kind == TYPE_BYTE && !clue->contained};
+        candidate.final = candidate.fit == FIT_EXACT || clue->contained;
         /* The caller of a function that returns `xmlChar *` confirms the bytes, whatever it calls them. */
         if (candidate.fit && clue->type.kind == TYPE_BYTE && climb->best.provisional && !is_char(&climb->best))
             climb->best.provisional = wrapper;
@@ -179,8 +177,6 @@ static void weigh_clues(struct climb *climb, struct binary *binary, const struct
             candidate.array = is_array(climb, fate, clue, &candidate);
             climb->best = candidate;
         }
-        if (clue->from_allocator && candidate.fit)
-            return;
     }
 }
 
@@ -189,6 +185,7 @@ static void leave_frame(struct climb *climb, const struct fate *fate)
     /* What a wrapper calls the block describes its own header. */
     if (fate->header && fate->untyped && !fate->kept)
         climb->best = (struct candidate){0};
+    climb->arrives = fate->handed_on;
     climb->header += fate->header;
     climb->kept |= fate->kept && fate->header;
     climb->count_is_one |= passes_constant(fate, 1);
@@ -218,57 +215,60 @@ static enum role role_at(struct ledger *ledger, stack_id stack)
     return helper ? ROLE_TEXT_OUT_PARAMETER : frame->role;
 }
 
-static unsigned hands_on_by(enum role role)
+static void pass_known_function(struct climb *climb, enum role role)
 {
-    if (role == ROLE_OUT_PARAMETER || role == ROLE_TEXT_OUT_PARAMETER)
-        return BY_FIRST_ARGUMENT;
-    return role == ROLE_PLUMBING || role == ROLE_TEXT_KEPT ? NOT_HANDED_ON : BY_RESULT;
+    climb->allocator = role;
+    climb->text |= role >= ROLE_TEXT;
+    climb->arrives = role == ROLE_OUT_PARAMETER || role == ROLE_TEXT_OUT_PARAMETER ? BY_FIRST_ARGUMENT
+                     : role == ROLE_TEXT_KEPT                                      ? NOT_HANDED_ON
+                                                                                   : BY_RESULT;
+    climb->unproven = false;
+}
+
+/* Returns whether the frame's caller may have more to say. */
+static bool pass_frame(struct climb *climb, struct ledger *ledger, stack_id stack, unsigned depth)
+{
+    struct frame_row *frame = frame_of(ledger, stack);
+    bool innermost = climb->wrappers == depth;
+    enum role role = innermost ? role_at(ledger, stack) : ROLE_NONE;
+    if (role && role != ROLE_PLUMBING) {
+        pass_known_function(climb, role);
+        climb->wrappers++;
+        return true;
+    }
+    if ((!climb->arrives && !climb->in_plumbing) || frame->kind != FRAME_RETURN || !frame->module)
+        return false;
+    const struct fate *fate = fate_of(ledger, frame, climb->arrives);
+    if (climb->unproven && !fate->used && !fate->handed_on) {
+        climb->wrappers--;
+        return false;
+    }
+    climb->in_plumbing = role == ROLE_PLUMBING;
+    bool wrapper = climb->in_plumbing || only_passes_on(climb, fate);
+    climb->wrappers += wrapper && innermost;
+    climb->unproven = wrapper && innermost && !fate->described && !climb->in_plumbing;
+    if (!climb->text)
+        weigh_clues(climb, ledger->modules.at[frame->module].binary, fate, wrapper);
+    leave_frame(climb, fate);
+    return climb->wrappers > depth || !(climb->text || climb->best.final);
 }
 
 struct verdict infer_verdict(struct ledger *ledger, site_id id)
 {
     const struct site_row *site = &ledger->sites.at[id];
-    struct climb climb = {.sizes = site->sizes, .allocator = frame_of(ledger, site->stack)->role};
-    unsigned arrives = hands_on_by(climb.allocator), wrappers = 0;
-    bool text = false, unproven = false;
-    stack_id stack = site->stack;
-    for (unsigned depth = 0; depth < MAX_CLIMB && (stack = ledger->stacks.at[stack].caller); depth++) {
-        struct frame_row *frame = frame_of(ledger, stack);
-        enum role role = wrappers == depth ? role_at(ledger, stack) : ROLE_NONE;
-        if (role) {
-            text |= role >= ROLE_TEXT;
-            climb.allocator = role;
-            arrives = hands_on_by(role);
-            wrappers++;
-            unproven = false;
-            continue;
-        }
-        if (!arrives || frame->kind != FRAME_RETURN || !frame->module)
-            break;
-        const struct fate *fate = fate_of(ledger, frame, arrives);
-        /* Without debug information, only its caller shows whether a function returns anything. */
-        if (unproven && !fate->used && !fate->handed_on) {
-            wrappers--;
-            break;
-        }
-        bool wrapper = only_passes_on(&climb, fate);
-        wrappers += wrapper && wrappers == depth;
-        unproven = wrappers > depth && !fate->described;
-        if (!text)
-            weigh_clues(&climb, ledger->modules.at[frame->module].binary, fate, wrapper);
-        leave_frame(&climb, fate);
-        arrives = fate->handed_on;
-        if (wrappers <= depth && (text || climb.best.fit == FIT_EXACT))
-            break;
-    }
+    struct climb climb = {.sizes = site->sizes};
+    pass_known_function(&climb, frame_of(ledger, site->stack)->role);
+    stack_id stack = ledger->stacks.at[site->stack].caller;
+    for (unsigned depth = 0; stack && depth < MAX_CLIMB && pass_frame(&climb, ledger, stack, depth); depth++)
+        stack = ledger->stacks.at[stack].caller;
     const struct candidate *best = &climb.best;
-    if (text)
-        return (struct verdict){&ledger->text, 0, FROM_CODE, wrappers, .array = true};
-    if (!best->fit)
-        return (struct verdict){.wrappers = wrappers};
-    return (struct verdict){
-        ledger_shape(ledger, best->binary, best->type),         best->header, FROM_CODE, wrappers, best->array,
-        .guessed = best->fit <= FIT_PREFIX || best->provisional};
+    struct verdict verdict = {.wrappers = climb.wrappers, .array = climb.text || best->array, .header = best->header};
+    if (climb.text || best->fit) {
+        verdict.shape = climb.text ? &ledger->text : ledger_shape(ledger, best->binary, best->type);
+        verdict.evidence = FROM_CODE;
+        verdict.guessed = !climb.text && !best->final && (best->fit <= FIT_PREFIX || best->provisional);
+    }
+    return verdict;
 }
 
 void infer_from_code(struct ledger *ledger, site_id id, struct site_sizes sizes)

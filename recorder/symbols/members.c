@@ -67,11 +67,8 @@ static void descend_array(struct descent *descent, Dwarf_Die *array, uint64_t of
 static bool stored_type(Dwarf_Die *record, Dwarf_Die *stored)
 {
     const char *name = dwarf_diename(record);
-    if (name && strncmp(name, "__aligned_", strlen("__aligned_")) == 0)
-        die_each(child, record)
-            if (dwarf_tag(&child) == DW_TAG_template_type_parameter)
-                return die_follow(&child, DW_AT_type, stored);
-    return false;
+    return name && strncmp(name, "__aligned_", strlen("__aligned_")) == 0 &&
+           die_first_child_type(record, DW_TAG_template_type_parameter, stored);
 }
 
 static bool may_extend_past_end(Dwarf_Die *field, Dwarf_Die *type)

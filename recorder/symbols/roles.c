@@ -21,7 +21,11 @@ static const struct {
     ROW("posix_memalign", ROLE_OUT_PARAMETER),
     PREFIX("operator new(", ROLE_NEW),
     PREFIX("operator new[](", ROLE_NEW_ARRAY),
+    PREFIX("alloc::alloc::", ROLE_PLUMBING),
+    PREFIX("alloc::boxed::", ROLE_PLUMBING),
     PREFIX("alloc::raw_vec::", ROLE_PLUMBING),
+    PREFIX("__rustc::", ROLE_PLUMBING),
+    PREFIX("__rdl_", ROLE_PLUMBING),
     ROW("strdup", ROLE_TEXT),
     ROW("strndup", ROLE_TEXT),
     ROW("realpath", ROLE_TEXT),
@@ -43,6 +47,7 @@ static const struct {
 
 enum role role_of(const char *function)
 {
+    function += *function == '<';
     for (size_t i = 0; i < sizeof known / sizeof *known; i++)
         if (*function == *known[i].name && strncmp(function, known[i].name, known[i].length) == 0)
             return known[i].role;

@@ -7,7 +7,7 @@ enum role {
     ROLE_NEW,
     ROLE_NEW_ARRAY,
     ROLE_OUT_PARAMETER,
-    ROLE_PLUMBING, /* allocates for its caller, by no way that can be followed */
+    ROLE_PLUMBING, /* Rust's allocation layers, through which a block cannot always be followed */
     /* These make arrays of characters. */
     ROLE_TEXT,
     ROLE_TEXT_OUT_PARAMETER,

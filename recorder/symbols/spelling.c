@@ -8,7 +8,7 @@
 #include "format/base/map.h"
 #include "format/base/memory.h"
 
-enum { MAX_ORIGINS = 8, MAX_DECLARATORS = 16 };
+enum { MAX_DECLARATORS = 16 };
 
 struct spelling {
     Dwarf *dwarf;
@@ -97,16 +97,6 @@ enum language spelling_language(struct spelling *spelling, Dwarf_Die *die)
     }
 }
 
-static Dwarf_Die declaration_of(Dwarf_Die die)
-{
-    Dwarf_Attribute link;
-    for (int i = 0; i < MAX_ORIGINS; i++)
-        if (!(dwarf_attr(&die, DW_AT_abstract_origin, &link) || dwarf_attr(&die, DW_AT_specification, &link)) ||
-            !dwarf_formref_die(&link, &die))
-            break;
-    return die;
-}
-
 static const char *own_name(Dwarf_Die *die)
 {
     const char *name = die_text(die, DW_AT_name);
@@ -116,7 +106,7 @@ static const char *own_name(Dwarf_Die *die)
 const char *spelling_qualified(struct spelling *spelling, Dwarf_Die *die, struct arena *arena)
 {
     const char *name = own_name(die);
-    Dwarf_Die at = declaration_of(*die), parent;
+    Dwarf_Die at = die_declaration(*die), parent;
     if (spelling_language(spelling, &at) == LANGUAGE_C)
         return name;
     for (int depth = 0; depth < DIE_MAX_DEPTH && parent_of(spelling, &at, &parent); depth++) {
@@ -124,7 +114,7 @@ const char *spelling_qualified(struct spelling *spelling, Dwarf_Die *die, struct
             break;
         die_follow(&parent, DW_AT_signature, &parent);
         name = arena_format(arena, "%s::%s", own_name(&parent), name);
-        at = declaration_of(parent);
+        at = die_declaration(parent);
     }
     return name;
 }

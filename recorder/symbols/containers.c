@@ -1,0 +1,60 @@
+#include "recorder/symbols/containers.h"
+
+#include <string.h>
+
+#include "recorder/symbols/demangle.h"
+#include "recorder/symbols/members.h"
+#include "recorder/symbols/spelling.h"
+
+static bool starts_with(const char *text, const char *prefix)
+{
+    return strncmp(text, prefix, strlen(prefix)) == 0;
+}
+
+static struct clue clue_in_cxx(struct binary *binary, Dwarf_Die *function)
+{
+    const char *name = die_text(function, DW_AT_name);
+    Dwarf_Die result, pointee;
+    if (!name || strcmp(name, "allocate") != 0 || !die_follow(function, DW_AT_type, &result) ||
+        members_pointee(binary, &result, 0, &pointee) != TYPED_POINTER)
+        return (struct clue){0};
+    struct type type = types_describe(binary, &pointee);
+    /* The standard library's nodes and control blocks have reserved names. */
+    name = memo_text(binary->memo, type.name);
+    bool node = starts_with(name, "std::_") && name[strlen(name) - 1] != '*';
+    return (struct clue){type, 0, node ? CONTAINED_ALONE : CONTAINED_IN_ARRAY};
+}
+
+static struct clue clue_in_rust(struct binary *binary, Dwarf_Die *function)
+{
+    struct arena arena = {0};
+    const char *linkage = die_linkage_name(function), *name = linkage ? demangle(linkage, &arena) : "";
+    name += *name == '<';
+    bool box = starts_with(name, "alloc::boxed::Box<") && strstr(name, ">::new") && !strstr(name, "slice");
+    bool vector = starts_with(name, "alloc::raw_vec::RawVec<");
+    arena_free(&arena);
+    Dwarf_Die declaration = die_declaration(*function), argument;
+    if ((!box && !vector) || !die_first_child_type(&declaration, DW_TAG_template_type_parameter, &argument))
+        return (struct clue){0};
+    struct type type = types_describe(binary, &argument);
+    if (type.size == 1)
+        type.kind = TYPE_BYTE;
+    return (struct clue){type, 0, box ? CONTAINED_ALONE : CONTAINED_IN_ARRAY};
+}
+
+struct clue containers_clue(struct binary *binary, uint64_t address)
+{
+    struct clue clue = {0};
+    struct code_place *place = scopes_at(binary->scopes, address);
+    array_each(call, &place->calls) {
+        Dwarf_Die declaration = die_declaration(*call);
+        enum language language = spelling_language(binary->spelling, &declaration);
+        if (language == LANGUAGE_CXX)
+            clue = clue_in_cxx(binary, call);
+        else if (language == LANGUAGE_RUST)
+            clue = clue_in_rust(binary, call);
+        if (clue.type.kind)
+            break;
+    }
+    return clue;
+}
