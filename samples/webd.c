@@ -27,16 +27,22 @@ struct session {
     char *user, *token;
     struct item *cart;
     int last_seen;
-    char preferences[200];
+    char preferences[984];
+};
+
+struct page {
+    size_t length;
+    char html[];
 };
 
 struct entry {
     struct entry *next;
-    char *key, *value;
+    char *key;
+    struct page *page;
 };
 
 struct cache {
-    struct entry **buckets;
+    struct entry *buckets[BUCKETS];
     size_t hits, misses;
 };
 
@@ -48,7 +54,7 @@ struct connection {
 
 struct chunk {
     struct chunk *next;
-    unsigned char data[64 << 10];
+    unsigned char data[48 << 10];
 };
 
 struct cache *g_cache;
@@ -64,7 +70,7 @@ static NOINLINE void *xmalloc(size_t size)
         perror("webd");
         exit(1);
     }
-    return memset(block, 0, size);
+    return block;
 }
 
 static NOINLINE char *xstrdup(const char *text)
@@ -84,18 +90,18 @@ static unsigned dice(unsigned sides)
 static NOINLINE void cache_create(void)
 {
     g_cache = xmalloc(sizeof *g_cache);
-    g_cache->buckets = xmalloc(BUCKETS * sizeof *g_cache->buckets);
+    *g_cache = (struct cache){0};
 }
 
-static NOINLINE char *render_page(const char *url)
+static NOINLINE struct page *render_page(const char *url)
 {
-    size_t size = 400 + dice(1200);
-    char *page = xmalloc(size);
-    snprintf(page, size, "<html><title>%s</title></html>", url);
+    size_t size = 200 + dice(400);
+    struct page *page = xmalloc(sizeof *page + size);
+    page->length = snprintf(page->html, size, "<html><title>%s</title></html>", url);
     return page;
 }
 
-static NOINLINE const char *cache_fetch(const char *url)
+static NOINLINE const struct page *cache_fetch(const char *url)
 {
     unsigned hash = 5381;
     for (const char *c = url; *c; c++)
@@ -104,16 +110,16 @@ static NOINLINE const char *cache_fetch(const char *url)
     for (struct entry *known = *bucket; known; known = known->next) {
         if (strcmp(known->key, url) == 0) {
             g_cache->hits++;
-            return known->value;
+            return known->page;
         }
     }
     struct entry *entry = xmalloc(sizeof *entry);
     entry->key = xstrdup(url);
-    entry->value = render_page(url);
+    entry->page = render_page(url);
     entry->next = *bucket;
     *bucket = entry;
     g_cache->misses++;
-    return entry->value;
+    return entry->page;
 }
 
 static NOINLINE void cart_add(struct session *session, unsigned product)
@@ -130,6 +136,7 @@ static NOINLINE struct session *session_new(const char *user, int now)
     struct session *session = xmalloc(sizeof *session);
     session->user = xstrdup(user);
     session->token = xstrdup(token);
+    session->cart = NULL;
     session->last_seen = now;
     session->next = g_sessions;
     g_sessions = session;
@@ -192,7 +199,7 @@ static NOINLINE size_t handle_request(struct connection *connection, int now)
     else
         snprintf(url, sizeof url, "/products/%u?utm_click=%u", dice(20), dice(1U << 30));
     connection->request = xstrdup(url);
-    return strlen(cache_fetch(url));
+    return cache_fetch(url)->length;
 }
 
 static NOINLINE size_t on_accept(int slot, int now)

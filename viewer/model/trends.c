@@ -4,7 +4,7 @@
 
 #include "viewer/model/filters.h"
 
-enum { MIN_RISES = 3, OBJECTS_BETWEEN_REPORTS = 1 << 12 };
+enum { MIN_RISES = 3, IDLE_FACTOR = 10, LEVEL_FACTOR = 8, OBJECTS_BETWEEN_REPORTS = 1 << 12 };
 
 /* The objects of one type and stack. Cells are numbered from 1, and listed both by type and by stack. */
 struct trend_cell {
@@ -126,6 +126,7 @@ bool trends_step(struct trends *trends, struct run *run, const struct progress *
         struct standing standing = standing_now(trends, run);
         if (standing.present && !add_process(trends, run, standing.position, progress))
             return false;
+        trends->events[trends->point] += standing.position;
     }
     trends->process++;
     return true;
@@ -144,22 +145,49 @@ void trends_add(const struct trends *trends, type_id type, chain_id chain, struc
     }
 }
 
-/* Growth is steady when it comes in several rises that are mostly not given back. The first stretch is start-up and
- * the last may be clean-up, so neither counts; nor does the largest rise, so that one big allocation is no growth. */
+/* Lists the stretches in which the program was at work, leaving out the first, which is start-up, and the last, which
+ * may be clean-up. Where too few were busy to tell anything, all count. */
+static int list_busy_stretches(const struct trends *trends, int *stretches)
+{
+    const uint64_t *events = trends->events;
+    uint64_t least = (events[TREND_POINTS - 2] - events[0]) / TREND_POINTS / IDLE_FACTOR;
+    int count = 0;
+    for (int i = 1; i < TREND_POINTS - 1; i++)
+        if (events[i] - events[i - 1] > least)
+            stretches[count++] = i;
+    if (count < 2 * MIN_RISES)
+        for (count = 0; count < TREND_POINTS - 2; count++)
+            stretches[count] = count + 1;
+    return count;
+}
+
+struct course {
+    double net, travelled, largest_rise;
+    int rises;
+};
+
+static struct course course_of(const struct trend *trend, const int *stretches, int count)
+{
+    struct course course = {0};
+    for (int i = 0; i < count; i++) {
+        double step = (double)trend->at[stretches[i]] - trend->at[stretches[i] - 1];
+        course.net += step;
+        course.travelled += fabs(step);
+        course.largest_rise = fmax(course.largest_rise, step);
+        course.rises += step > 0;
+    }
+    return course;
+}
+
+/* Growth is steady when it comes in several rises, is mostly not given back, and has not levelled off in the later
+ * half. There the largest rise does not count, so that one big allocation is no growth. */
 struct growth trends_growth(const struct trends *trends, const struct trend *trend)
 {
-    enum { STEPS = TREND_POINTS - 2 };
-    double net = 0, travelled = 0, largest = 0;
-    int rises = 0;
-    for (int i = 0; i < STEPS; i++) {
-        double step = (double)trend->at[i + 1] - trend->at[i];
-        net += step;
-        travelled += fabs(step);
-        largest = fmax(largest, step);
-        rises += step > 0;
-    }
-    double seconds = (double)(trends->to - trends->from) / 1e6 * STEPS / TREND_POINTS;
-    if (rises < MIN_RISES || net <= largest || net < travelled / 2 || seconds == 0)
+    int stretches[TREND_POINTS], count = list_busy_stretches(trends, stretches), later_count = count - count / 2;
+    struct course whole = course_of(trend, stretches, count), later = course_of(trend, stretches + count / 2, later_count);
+    double gain = later.net - later.largest_rise;
+    double seconds = (double)(trends->to - trends->from) / 1e6 * later_count / TREND_POINTS;
+    if (whole.rises < MIN_RISES || whole.net < whole.travelled / 2 || gain < whole.net / LEVEL_FACTOR || seconds == 0)
         return (struct growth){0};
-    return (struct growth){(net - largest) * net / travelled * rises / STEPS, net / seconds};
+    return (struct growth){gain * whole.net / whole.travelled * whole.rises / count, later.net / seconds};
 }

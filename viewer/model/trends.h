@@ -24,6 +24,7 @@ struct trends {
     unsigned point; /* how many are filled in */
     /* Private. */
     uint32_t process;
+    uint64_t events[TREND_POINTS]; /* how many there had been */
     ARRAY(struct trend_cell) cells;
     struct map by_site, by_pair, by_type, by_chain;
 };

@@ -4,7 +4,7 @@
 
 #include "viewer/model/text.h"
 
-enum { BOTH_PANES_WIDTH = 70, MAX_STACK_WIDTH = 96 };
+enum { BOTH_PANES_WIDTH = 70 };
 
 static uint32_t frame_count(const struct detail *detail)
 {
@@ -59,7 +59,8 @@ static void draw_call(struct viewer *viewer, const struct call *call, struct pen
     pen_name(&name, call->file ? STYLE_PLAIN : STYLE_MUTED, call_title(call, &viewer->scratch));
     pen.x = name.x;
     pen_text(&pen, STYLE_MUTED, note);
-    pen_tail(&place, call->file ? STYLE_CHART : STYLE_MUTED, call_place(call, &viewer->scratch));
+    if (call->function || call->file)
+        pen_tail(&place, call->file ? STYLE_CHART : STYLE_MUTED, call_place(call, &viewer->scratch));
 }
 
 /* The callers say more than the allocator does, so a short pane begins at the selected call. */
@@ -111,12 +112,12 @@ static void draw_source_lines(struct viewer *viewer, const struct call *call, st
 static void draw_source(struct viewer *viewer, const struct call *call, struct box box)
 {
     const struct source_file *source = &viewer->source;
-    struct pen first = pen_in(box, 0), second = pen_in(box, 1);
-    pen_skip(&first, 1);
-    pen_skip(&second, 1);
+    struct pen first = pen_in(box, 0), second = pen_in(box, 1), third = pen_in(box, 2);
+    first.x = second.x = third.x = box.left + 1;
     if (!call->file) {
-        pen_format(&first, STYLE_MUTED, "No source lines for %s", call->module ? call->module : "this call");
-        pen_text(&second, STYLE_MUTED, call->kind == FRAME_RETURN ? "Build with -g, or install its debug symbols" : "");
+        pen_text(&first, STYLE_MUTED, "No source lines");
+        pen_text(&second, STYLE_MUTED, call->kind == FRAME_RETURN ? "They need -g or a" : "");
+        pen_text(&third, STYLE_MUTED, call->kind == FRAME_RETURN ? "debug package" : "");
     } else if (source->problem) {
         pen_format(&first, STYLE_DOUBT, "%s %s", text_basename(call->file), source->problem);
         pen_tail(&second, STYLE_MUTED, call->file);
@@ -128,6 +129,17 @@ static void draw_source(struct viewer *viewer, const struct call *call, struct b
         }
         draw_source_lines(viewer, call, box);
     }
+}
+
+static bool has_source(const struct detail *detail)
+{
+    for (chain_id chain = detail->chain; run_chain_shown(detail->lens->run, chain);) {
+        struct chain link = run_chain(detail->lens->run, chain);
+        if (run_call(detail->lens->run, link.call)->file)
+            return true;
+        chain = link.caller;
+    }
+    return false;
 }
 
 static void draw_both(struct viewer *viewer, const struct detail *detail, struct box box)
@@ -143,8 +155,8 @@ static void draw_both(struct viewer *viewer, const struct detail *detail, struct
             draw_stack(viewer, detail, box);
         return;
     }
-    int percent = viewer->pane == PANE_SOURCE ? 30 : viewer->pane == PANE_STACK || !call->file ? 55 : 42;
-    int split = MIN(box.width * percent / 100, MAX_STACK_WIDTH);
+    int percent = viewer->pane == PANE_SOURCE ? 30 : !has_source(detail) ? 70 : viewer->pane == PANE_STACK ? 55 : 44;
+    int split = box.width * percent / 100;
     draw_stack(viewer, detail, (struct box){box.top, box.left, box.height, split});
     for (int line = 0; line < box.height; line++) {
         struct pen pen = pen_in(box, line);

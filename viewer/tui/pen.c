@@ -107,7 +107,7 @@ static void put(struct pen *pen, enum style style, const char *text, int end)
 {
     if (pen->x >= end || move(pen->y, pen->x) == ERR)
         return;
-    attrset(style_attributes(pen->wash ? pen->wash : style));
+    attrset(pen->wash ? style_attributes(pen->wash) | (style == STYLE_BOLD ? A_BOLD : 0) : style_attributes(style));
     for (wchar_t character; *text;) {
         int width = next_character(&text, &character);
         if (pen->x + width > end)

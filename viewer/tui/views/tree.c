@@ -3,7 +3,12 @@
 
 #include "viewer/tui/views/nodes.h"
 
-enum { INDENT = 2, HEAVY_PARTS = 10, MAX_DEPTH_UNFOLDED = 200 };
+enum { DEEP = 12, HEAVY_PARTS = 10, MAX_DEPTH_UNFOLDED = 200 };
+
+struct tree {
+    struct table table;
+    bool deep; /* so that it is indented less */
+};
 
 /* Callees begin unfolded along every path that has a tenth of the whole. */
 static bool begins_unfolded(const struct table *table, const struct row *row)
@@ -36,6 +41,8 @@ static void arrange(struct page *page)
     table->rows.count = 0;
     add_children(table, 0);
     page->count = table->rows.count;
+    array_each(row, &table->rows)
+        ((struct tree *)page)->deep |= row->depth > DEEP;
 }
 
 /* Looks in folded branches too, and unfolds the way to a match. */
@@ -72,9 +79,9 @@ static void draw_row(struct page *page, size_t index, struct pen *pen)
     struct table *table = (struct table *)page;
     struct row *row = &table->rows.at[index];
     table_draw_figures(table, row, pen);
-    int most = pen_room(pen) / 2,
-        slide = MAX(0, INDENT * (int)table_selected(table)->depth - most * 2 / 3) / INDENT * INDENT;
-    int indent = INDENT * (int)row->depth - slide;
+    int step = ((struct tree *)page)->deep ? 1 : 2, most = pen_room(pen) / 2;
+    int slide = MAX(0, (int)table_selected(table)->depth - most * 2 / 3 / step);
+    int indent = step * ((int)row->depth - slide);
     if (indent < 0 || indent > most)
         pen_format(pen, STYLE_MUTED, "%*u", indent < 0 ? 0 : most, row->depth);
     table_draw_fold(row, indent < 0 || indent > most ? 0 : indent, pen);
@@ -82,12 +89,12 @@ static void draw_row(struct page *page, size_t index, struct pen *pen)
     const struct call *call = run_call(page->lens->run, node->call);
     const char *place = call_place(call, &page->viewer->scratch);
     pen_name(pen, row->fold == LEAF ? STYLE_BOLD : STYLE_PLAIN, row->title);
-    if (call->function && pen_width(place) + 2 <= pen_room(pen))
+    if (call->file && pen_width(place) + 2 <= pen_room(pen))
         pen_format(pen, STYLE_MUTED, "  %s", place);
 }
 
 const struct view tree_view = {
-    .size = sizeof(struct table),
+    .size = sizeof(struct tree),
     .hints =
         (const enum request[]){REQUEST_OPEN, REQUEST_UNFOLD, REQUEST_FOLD, REQUEST_TURN, REQUEST_FLAME, REQUEST_LIST,
                                REQUEST_SEARCH, REQUEST_SORT, REQUEST_SHOW, REQUEST_FILTER, REQUEST_STEP_BACK,

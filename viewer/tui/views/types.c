@@ -1,4 +1,6 @@
 /* The heap by type. When only what is lost is shown, each lost structure hangs under its definite head. */
+#include <string.h>
+
 #include "viewer/model/text.h"
 #include "viewer/tui/views/table.h"
 
@@ -125,7 +127,7 @@ static void draw_heading(struct page *page, struct pen *pen)
 static const char *holder_of(const struct retention *path, struct arena *arena)
 {
     const char *last = path->steps[path->count - 1];
-    bool is_member = path->count > 1 && (*last == '.' || *last == '[');
+    bool is_member = path->count > 1 && strchr(".[+", *last);
     return is_member ? arena_format(arena, "%s%s", path->steps[path->count - 2], last) : last;
 }
 
