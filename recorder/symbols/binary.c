@@ -71,10 +71,15 @@ static uint64_t identity_of(struct binary *binary)
     return size >= LEAST_CACHED_BYTES ? identity : 0;
 }
 
-const void *binary_recall(struct binary *binary, uint64_t key, size_t size)
+static void open_memo(struct binary *binary)
 {
     if (!binary->memo)
         binary->memo = memo_open(binary->cache, identity_of(binary));
+}
+
+const void *binary_recall(struct binary *binary, uint64_t key, size_t size)
+{
+    open_memo(binary);
     const void *answer = memo_find(binary->memo, key);
     if (answer || binary_is_readable(binary))
         return answer;
@@ -138,6 +143,7 @@ struct scopes *binary_scopes(struct binary *binary)
     if (binary->dwarf_opened)
         return binary->scopes;
     binary->dwarf_opened = true;
+    open_memo(binary);
     if (!binary_has_dwarf(binary) || !open_dwarf(binary, &binary->debug, dwarf_holder(binary)))
         return NULL;
     open_shared_dwarf(binary);

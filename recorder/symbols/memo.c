@@ -17,7 +17,7 @@ enum {
     BATCH_BYTES = 32 << 10,
     MAX_CLAIMS = 8,
     POLL_MICROSECONDS = 2000,
-    PATIENCE_POLLS = 1000,
+    PATIENCE_POLLS = 2500,
 };
 
 struct header {

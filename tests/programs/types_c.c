@@ -187,6 +187,6 @@ int main(int count, char **arguments)
     places(&shape, count);
     wrapped();
     out_parameters(&shape);
-    texts(arguments[0]);
+    texts(arguments[count] ? "never" : "name");
     return 0;
 }
