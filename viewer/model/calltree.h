@@ -1,4 +1,4 @@
-/* The groups of a result by stack, merged into a tree of functions. Allocators and their wrappers are left out. A
+/* The groups of a result by stack, merged into a tree of functions. Each stack ends at the call to blame. A
  * node gets its children when they are first asked for, so a tree costs what is looked at. */
 #pragma once
 

@@ -2,6 +2,8 @@
 
 #include <sys/param.h>
 
+#include "viewer/model/blame.h"
+
 enum { EVENTS_PER_STEP = 1 << 18 };
 
 struct replay {
@@ -40,7 +42,7 @@ static struct lane *lane_of(const struct replay *replay, site_id site)
     uint64_t *number = map_put(&loans->by_chain, chain);
     if (!*number) {
         int64_t *change = arena_alloc(&loans->arena, (loans->columns + 1) * sizeof *change);
-        array_push(&loans->lanes, (struct lane){chain, run_maker_of(replay->run, loans->process, site), 0, change});
+        array_push(&loans->lanes, (struct lane){chain, run_blame_site(replay->run, loans->process, site), 0, change});
         *number = loans->lanes.count;
     }
     return &loans->lanes.at[*number - 1];

@@ -184,7 +184,8 @@ static struct course course_of(const struct trend *trend, const int *stretches, 
 struct growth trends_growth(const struct trends *trends, const struct trend *trend)
 {
     int stretches[TREND_POINTS], count = list_busy_stretches(trends, stretches), later_count = count - count / 2;
-    struct course whole = course_of(trend, stretches, count), later = course_of(trend, stretches + count / 2, later_count);
+    struct course whole = course_of(trend, stretches, count),
+                  later = course_of(trend, stretches + count / 2, later_count);
     double gain = later.net - later.largest_rise;
     double seconds = (double)(trends->to - trends->from) / 1e6 * later_count / TREND_POINTS;
     if (whole.rises < MIN_RISES || whole.net < whole.travelled / 2 || gain < whole.net / LEVEL_FACTOR || seconds == 0)

@@ -1,6 +1,7 @@
 /* A page is one screenful of answers, made by a view. Opening a row leads to a child page; Esc leads back. */
 #pragma once
 
+#include "viewer/model/blame.h"
 #include "viewer/model/calltree.h"
 #include "viewer/model/diff.h"
 #include "viewer/model/objects.h"
@@ -30,7 +31,8 @@ struct detail {
     struct lens *lens;
     const char *title, *corner;
     chain_id chain;
-    call_id focus; /* the call to select in that stack */
+    call_id focus;    /* the call to select in that stack */
+    bool exact_focus; /* even if it has no source and a caller has */
     const char *facts[FACT_LINES];
     struct subject subject;
     const struct finding *finding;

@@ -19,19 +19,20 @@ static chain_id chain_from(const struct detail *detail, uint32_t frame)
     return chain;
 }
 
-/* The call that the view points at, or else the first that is the program's own and has a source line. */
+/* The call that the view points at, or the first of its callers that has a source line. */
 static uint32_t first_frame(const struct detail *detail)
 {
-    uint32_t count = frame_count(detail), with_source = count;
+    const struct run *run = detail->lens->run;
+    call_id focus = detail->focus ?: run_blame(run, detail->chain, 0);
+    uint32_t count = frame_count(detail), found = count;
     struct chain link = {.caller = detail->chain};
     for (uint32_t frame = 0; frame < count; frame++) {
-        link = run_chain(detail->lens->run, link.caller);
-        if (link.call == detail->focus)
+        link = run_chain(run, link.caller);
+        found = found == count && link.call == focus ? frame : found;
+        if (found < count && (detail->exact_focus || run_call(run, link.call)->file))
             return frame;
-        if (with_source == count && run_call(detail->lens->run, link.call)->file)
-            with_source = frame;
     }
-    return with_source < count ? with_source : count > 1;
+    return found < count ? found : 0;
 }
 
 const struct call *panes_call(struct viewer *viewer, const struct detail *detail)
@@ -59,8 +60,10 @@ static void draw_call(struct viewer *viewer, const struct call *call, struct pen
     pen_name(&name, call->file ? STYLE_PLAIN : STYLE_MUTED, call_title(call, &viewer->scratch));
     pen.x = name.x;
     pen_text(&pen, STYLE_MUTED, note);
-    if (call->function || call->file)
-        pen_tail(&place, call->file ? STYLE_CHART : STYLE_MUTED, call_place(call, &viewer->scratch));
+    if (call->file)
+        pen_tail(&place, STYLE_CHART, call_place(call, &viewer->scratch));
+    else if (call->function)
+        pen_text(&place, STYLE_MUTED, call->module);
 }
 
 /* The callers say more than the allocator does, so a short pane begins at the selected call. */
@@ -84,7 +87,7 @@ static void draw_stack(struct viewer *viewer, const struct detail *detail, struc
         if (top + line == selected && viewer->pane == PANE_STACK)
             pen_wash(&pen, STYLE_SELECTED);
         pen_text(&pen, STYLE_BOLD, top + line == selected ? "* " : "  ");
-        draw_call(viewer, run_call(run, link.call), pen, MIN(place_width, box.width * 2 / 5));
+        draw_call(viewer, run_call(run, link.call), pen, MIN(place_width, MAX(box.width * 2 / 5, 14)));
     }
 }
 

@@ -23,10 +23,8 @@ static bool work_a_step(struct viewer *viewer)
         return viewer->stale = true;
     unsigned version = page->lens->trends_version;
     bool worked = page->view->trends && lens_work(page->lens, &progress);
-    if (version != page->lens->trends_version) {
-        page->arranged = false;
-        viewer->stale = true;
-    }
+    page->arranged &= version == page->lens->trends_version;
+    viewer->stale |= worked || !page->arranged;
     return worked;
 }
 

@@ -71,11 +71,12 @@ static struct aspect aspect_of(const struct page *page, size_t row, int preferre
     if (change->is_check) {
         aspect.finding = &diff->sides[side].result.findings.at[member];
         aspect.chain = aspect.finding->chain;
+        aspect.maker = run_blame(aspect.run, aspect.chain, 0);
         aspect.title = check_name(aspect.finding->check.kind);
     } else {
         aspect.group = &diff->sides[side].result.groups.at[member];
         aspect.chain = aspect.group->chain;
-        aspect.maker = run_maker_of(aspect.run, aspect.group->first.process, aspect.group->site);
+        aspect.maker = run_blame_site(aspect.run, aspect.group->first.process, aspect.group->site);
         aspect.title = run_type(aspect.run, aspect.group->type)->title;
     }
     return aspect;
@@ -245,9 +246,8 @@ static void draw_row(struct page *page, size_t row, struct pen *pen)
     pen_right(pen, 10, STYLE_PLAIN, old.count ? figure(before).text : "-");
     pen_right(pen, 10, STYLE_PLAIN, new.count ? figure(after).text : "-");
     pen_format(pen, STYLE_PLAIN, "  %-10s", category_name(change->category));
-    const struct call *call =
-        aspect.maker ? run_call(aspect.run, aspect.maker) : check_culprit(aspect.run, aspect.chain);
-    if (call && page->viewer->compared_by == BY_STACK) {
+    const struct call *call = run_call(aspect.run, aspect.maker);
+    if (aspect.maker && page->viewer->compared_by == BY_STACK) {
         pen_short_name(pen, STYLE_BOLD, call_title(call, scratch));
         pen_format(pen, STYLE_CHART, " %s  ", call_place(call, scratch));
     }

@@ -16,8 +16,8 @@ struct check_page {
 static void add_stack(struct sheet *sheet, const char *role, chain_id chain)
 {
     const struct run *run = sheet->page.lens->run;
-    const struct call *call = check_culprit(run, chain);
-    if (call)
+    const struct call *call = run_call(run, run_blame(run, chain, 0));
+    if (chain)
         sheet_add(sheet, (struct line){.label = role,
                                        .stack_title = role,
                                        .chain = chain,
@@ -96,16 +96,6 @@ static const struct view check_view = {
     .describe = describe,
     .draw_row = sheet_draw_row,
 };
-
-const struct call *check_culprit(const struct run *run, chain_id chain)
-{
-    if (!chain)
-        return NULL;
-    struct chain link = run_chain(run, chain);
-    if (link.caller && run_call(run, link.call)->kind == FRAME_ENTRY)
-        link = run_chain(run, link.caller);
-    return run_call(run, link.call);
-}
 
 void check_open(struct viewer *viewer, struct lens *lens, const struct finding *finding)
 {

@@ -201,11 +201,11 @@ static void draw_row(struct page *page, size_t row, struct pen *pen)
         return;
     }
     bool error = finding->check.severity == SEVERITY_ERROR;
-    const struct call *call = check_culprit(run, finding->chain);
+    const struct call *call = run_call(run, run_blame(run, finding->chain, 0));
     pen_right(pen, 9, STYLE_PLAIN, text_count(finding->count).text);
     pen_format(pen, error ? STYLE_BAD : STYLE_DOUBT, "  %-11s", error ? "error" : "warning");
     pen_format(pen, STYLE_BOLD, "%-*s", KIND_WIDTH, check_name(finding->check.kind));
-    if (call) {
+    if (finding->chain) {
         pen_short_name(pen, STYLE_PLAIN, call_title(call, scratch));
         pen_format(pen, STYLE_CHART, " %s", call_place(call, scratch));
     }

@@ -1,16 +1,20 @@
 /* Every key, and what the signs on the screen mean. */
 #include "viewer/tui/views/sheet.h"
 
-enum { LABEL_WIDTH = 16 };
+enum { LABEL_WIDTH = 17 };
 
 static void add_keys(struct sheet *sheet)
 {
+    const char *keys[MAX_KEYS] = {"", ""};
     for (const struct binding *binding = bindings + 1; binding < bindings + REQUEST_COUNT; binding++) {
         if (binding->section)
             sheet_heading(sheet, binding->section);
-        const char *keys = arena_format(&sheet->arena, "%s %s", keys_name(binding->keys[0]).text,
-                                        binding->keys[1] ? keys_name(binding->keys[1]).text : "");
-        sheet_say(sheet, keys, STYLE_PLAIN, "%s", binding->help);
+        for (int i = 0; i < MAX_KEYS && binding->keys[i]; i++)
+            keys[i] = arena_format(&sheet->arena, "%s%s ", keys[i], keys_name(binding->keys[i]).text);
+        if (binding->help) {
+            sheet_say(sheet, arena_format(&sheet->arena, "%s%s", keys[0], keys[1]), STYLE_PLAIN, "%s", binding->help);
+            keys[0] = keys[1] = "";
+        }
     }
 }
 

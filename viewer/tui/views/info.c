@@ -25,7 +25,7 @@ static void add_totals(struct sheet *sheet)
     sheet_say(sheet, "frees", STYLE_PLAIN, "%s", text_count(totals->frees).text);
     sheet_say(sheet, "peak", STYLE_PLAIN, "%s at %s", text_bytes(totals->peak_bytes).text,
               text_duration(totals->peak_time).text);
-    call_id maker = totals->largest_site ? run_maker_of(lens->run, totals->largest_process, totals->largest_site) : 0;
+    call_id maker = totals->largest_site ? run_blame_site(lens->run, totals->largest_process, totals->largest_site) : 0;
     if (maker)
         sheet_say(sheet, "largest", STYLE_PLAIN, "%s, from %s  %s", text_bytes(totals->largest_size).text,
                   call_title(run_call(lens->run, maker), arena), call_place(run_call(lens->run, maker), arena));

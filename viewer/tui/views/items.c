@@ -36,7 +36,7 @@ void items_point_at(struct run *run, const struct item *item, struct detail *det
 {
     const struct site *site = items_site(run, item);
     detail->chain = run_chain_of(run, item->key.process, site->stack);
-    detail->focus = run_maker_of(run, item->key.process, item->site);
+    detail->focus = run_blame_site(run, item->key.process, item->site);
     if (site->class != CLASS_LOAN)
         detail->subject = (struct subject){.classes = 1U << site->class, .chain = detail->chain};
 }
@@ -60,7 +60,7 @@ void items_draw_summary(struct page *page, const struct item *item, struct pen *
 {
     struct run *run = page->lens->run;
     struct arena *scratch = &page->viewer->scratch;
-    call_id maker = run_maker_of(run, item->key.process, item->site);
+    call_id maker = run_blame_site(run, item->key.process, item->site);
     if (pen_room(pen) > 40)
         pen_last(pen, STYLE_MUTED, arena_format(scratch, "  at %s ", text_duration(item->born).text));
     if (run->processes.count > 1)

@@ -36,6 +36,7 @@ void nodes_describe(struct table *table, struct row *row, struct detail *detail)
     detail->title = row->title;
     detail->chain = row->group->chain;
     detail->focus = node->call;
+    detail->exact_focus = true;
     detail->subject = table_subject(table, row);
     if (node->member_count > 1)
         detail->corner = arena_format(scratch, "largest of %s stacks", text_count(node->member_count).text);

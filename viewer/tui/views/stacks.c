@@ -23,7 +23,7 @@ static void arrange(struct page *page)
     table->rows.count = 0;
     array_each(group, &table->result.groups) {
         struct row row = table_row(table, group, page->subject.type, group->chain);
-        call_id maker = run_maker_of(run, group->first.process, group->site);
+        call_id maker = run_blame_site(run, group->first.process, group->site);
         row.title = maker ? call_title(run_call(run, maker), &table->result.arena) : "unknown caller";
         array_push(&table->rows, row);
     }
@@ -36,14 +36,15 @@ static void draw_heading(struct page *page, struct pen *pen)
     table_draw_heading((struct table *)page, pen, "STACK");
 }
 
-/* The call to blame with its line, and then as many of its callers as fit. */
+/* The call to blame with its line, the type, and then as many of its callers as fit. */
 static void draw_row(struct page *page, size_t index, struct pen *pen)
 {
     struct table *table = (struct table *)page;
     struct row *row = &table->rows.at[index];
     struct run *run = page->lens->run;
     struct arena *scratch = &page->viewer->scratch;
-    call_id maker = run_maker_of(run, row->group->first.process, row->group->site);
+    call_id maker = run_blame_site(run, row->group->first.process, row->group->site);
+    const struct type *type = run_type(run, row->group->type);
     table_draw_figures(table, row, pen);
     struct pen name = *pen;
     name.end = MIN(pen->end, pen->x + MAX(pen_room(pen) / 2, 32));
@@ -61,6 +62,10 @@ static void draw_row(struct page *page, size_t index, struct pen *pen)
             above_maker = true;
             if (call->file)
                 pen_format(pen, STYLE_CHART, " %s", call_place(call, scratch));
+            if (type->name && !page->subject.type && pen_room(pen) > 8) {
+                pen_skip(pen, 2);
+                pen_name(pen, STYLE_MUTED, type->name);
+            }
         }
     }
 }

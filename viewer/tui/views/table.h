@@ -3,7 +3,7 @@
 
 #include "viewer/tui/views/views.h"
 
-enum order { ORDER_BYTES, ORDER_COUNT, ORDER_LOST, ORDER_GROWTH, ORDER_NAME, ORDERS };
+enum order { ORDER_BYTES, ORDER_GROWTH, ORDER_LOST, ORDER_COUNT, ORDER_NAME, ORDERS };
 enum fold { LEAF, FOLDED, UNFOLDED };
 
 struct row {

@@ -13,6 +13,3 @@ void check_open(struct viewer *viewer, struct lens *lens, const struct finding *
 void changes_open(struct viewer *viewer, const struct lens *lens, struct moment earlier, const struct run_scan *scan);
 /* The objects of a subject that has one stack, and otherwise its stacks. */
 void stacks_open(struct viewer *viewer, struct lens *lens, const char *title, const struct subject *subject);
-
-/* The call in a finding's stack that the program made itself; NULL for an empty stack. */
-const struct call *check_culprit(const struct run *run, chain_id chain);
