@@ -25,6 +25,7 @@ struct collector {
 
     ARRAY(struct check) checks; /* indexed by number, less one */
     struct map check_groups, changed_checks;
+    struct map labels; /* from the hash of a handle's label to its string_id */
     uint32_t scan_count;
 };
 

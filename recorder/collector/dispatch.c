@@ -17,6 +17,8 @@ static void take_time(struct image *image, uint64_t clock)
 bool dispatch_message(struct image *image, struct reader *reader, enum message_kind kind, uint8_t detail,
                       const uint64_t *body, uint32_t words)
 {
+    if (kind == MESSAGE_HANDLE)
+        return handles_apply(image, reader, detail, body, words);
     /* A copy, which the program cannot change, with zeros after it for a short message or an unended text. */
     enum { PADDING_WORDS = MESSAGE_WORDS(sizeof(struct final_scan_message)) };
     uint64_t copy[MAX_RECORD_WORDS + PADDING_WORDS];
@@ -55,6 +57,13 @@ bool dispatch_message(struct image *image, struct reader *reader, enum message_k
         return true;
     case MESSAGE_MIXED_OPERATORS:
         image->mixed_operators = true;
+        return true;
+    case MESSAGE_CALL:
+        wrapped_define(image, message);
+        return true;
+    case MESSAGE_LIBRARY:
+        if (copy[0] < image->files.count)
+            stacks_mark_module(&image->collector->stacks, image->files.at[copy[0]].id, MODULE_IS_LIBRARY);
         return true;
     case MESSAGE_EXEC:
         lineage_exec(image, message);

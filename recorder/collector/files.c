@@ -74,6 +74,10 @@ void files_add(struct image *image, const struct module_message *message)
     image->key_offsets.at[slot] = ((uint64_t)id << KEY_MODULE_SHIFT) - message->bias - (slot << FRAME_SLOT_SHIFT);
     if (message->role == MODULE_PROBE)
         stacks->probe_module = id;
+    if (message->role == MODULE_PROGRAM)
+        stacks_mark_module(stacks, id, MODULE_IS_PROGRAM);
+    else if (message->role != MODULE_PLAIN)
+        stacks_mark_module(stacks, id, MODULE_IS_SYSTEM);
     if (!image->cxx_module && strstr(basename(message->path), "c++.so"))
         image->cxx_module = id;
 }

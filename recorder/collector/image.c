@@ -85,6 +85,8 @@ void image_free(struct image *image)
     map_free(&image->waits);
     live_free(&image->live);
     mappings_free(&image->mappings);
+    wrapped_free(&image->calls);
+    handles_free(&image->handles);
     free(image->next_stamps);
     free(image->exec_path);
     free(image);

@@ -2,8 +2,10 @@
 #pragma once
 
 #include "recorder/collector/collector.h"
+#include "recorder/collector/handles.h"
 #include "recorder/collector/live.h"
 #include "recorder/collector/mappings.h"
+#include "recorder/collector/wrapped.h"
 #include "recorder/scan/scan.h"
 
 /* The collector's end of one thread's ring. */
@@ -81,6 +83,8 @@ struct image {
     size_t freed_count;
     struct map usable_sizes;
     struct mappings mappings;
+    struct wrapped_calls calls;
+    struct handles handles;
 
     thread_id thread_count;
     struct map threads;       /* from a tid to its thread_id */

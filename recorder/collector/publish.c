@@ -98,7 +98,8 @@ static void name_pointers(struct namer *namer, struct publication *publication)
     publication->vias = memory_zeroed(publication->input.blocks.count, sizeof *publication->vias);
     array_each(block, &result->order) {
         struct verdict verdict = result->verdicts[*block];
-        if (!is_listed(publication, *block) || result->states[*block] == STATE_DEFINITE)
+        if (!is_listed(publication, *block) || result->states[*block] == STATE_DEFINITE ||
+            result->states[*block] == STATE_HELD)
             continue;
         publication->vias[*block] =
             verdict.holder == NO_HOLDER
@@ -112,6 +113,7 @@ static struct scan_node block_node(const struct publication *publication, uint32
     const struct block *block = &publication->input.blocks.at[index];
     struct verdict verdict = publication->result.verdicts[index];
     enum object_state state = publication->result.states[index];
+    uint32_t first_handle = publication->scan.node_count - publication->handles.count;
     const struct ancestor *maker = array_last(&publication->makers);
     while (block->object <= maker->base)
         maker--;
@@ -122,7 +124,7 @@ static struct scan_node block_node(const struct publication *publication, uint32
         .origin = maker->process,
         .site = block->site,
         .state = state,
-        .holder = node_of(publication, verdict.holder),
+        .holder = state == STATE_HELD ? first_handle + verdict.offset : node_of(publication, verdict.holder),
         .offset = verdict.holder == NO_HOLDER ? 0 : verdict.offset,
         .via = publication->vias[index],
     };

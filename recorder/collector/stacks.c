@@ -85,6 +85,48 @@ stack_id stacks_define_caller(struct stacks *stacks, uint64_t key, frame_id entr
     return stacks_define(stacks, &stack, entry);
 }
 
+void stacks_mark_module(struct stacks *stacks, module_id module, enum module_trait trait)
+{
+    if (module >= stacks->module_traits.count)
+        array_resize(&stacks->module_traits, module + 1);
+    stacks->module_traits.at[module] |= module ? trait : 0;
+}
+
+/* Whether a frame is the program's own: in the executable, or in a module that led to the frame at `entered`. */
+static bool is_callback(const struct stacks *stacks, const struct thread_stack *stack, uint32_t entered,
+                        module_id module)
+{
+    if (stacks_module_is(stacks, module, MODULE_IS_SYSTEM | MODULE_IS_LIBRARY))
+        return false;
+    for (uint32_t i = 1; i < entered; i++)
+        if (key_module(stack->keys[i]) == module)
+            return true;
+    return stacks_module_is(stacks, module, MODULE_IS_PROGRAM);
+}
+
+/* Finds the wrapper and the library that the stack has entered and not called back from. */
+static void place_site(const struct stacks *stacks, const struct thread_stack *stack, struct site_facts *facts)
+{
+    uint32_t wrapper = 0, library = 0;
+    module_id previous = 0;
+    for (uint32_t i = 1; i <= stack->depth; i++) {
+        module_id module = key_module(stack->keys[i]);
+        if (module == previous)
+            continue;
+        previous = module;
+        if (module == stacks->probe_module)
+            wrapper = wrapper ?: i;
+        else if (stacks_module_is(stacks, module, MODULE_IS_LIBRARY))
+            library = library ?: i;
+        else if ((wrapper || library) && is_callback(stacks, stack, library ?: wrapper, module))
+            wrapper = library = 0;
+    }
+    facts->call = (uint32_t)stack->hashes[stack->depth] | 1;
+    facts->within = wrapper ? (uint32_t)stack->hashes[wrapper - 1] | 1 : 0;
+    /* The program's MPI calls may come through the library's bindings, and the probe tells which are nested. */
+    facts->of_library = library && facts->class != CLASS_MPI;
+}
+
 static site_id new_site(struct stacks *stacks, struct thread_stack *stack, struct site site, const char *type)
 {
     site_id id = namer_site(stacks->namer, &site, type);
@@ -92,7 +134,9 @@ static site_id new_site(struct stacks *stacks, struct thread_stack *stack, struc
     while (top && is_own(stacks, stack->keys[top]))
         top--;
     array_resize(&stacks->facts, id + 1);
-    stacks->facts.at[id] = (struct site_facts){.stack = site.stack, .caller = key_module(stack->keys[top])};
+    stacks->facts.at[id] =
+        (struct site_facts){.stack = site.stack, .caller = key_module(stack->keys[top]), .class = site.class};
+    place_site(stacks, stack, &stacks->facts.at[id]);
     return id;
 }
 
@@ -150,4 +194,5 @@ void stacks_free(struct stacks *stacks)
     map_free(&stacks->sites);
     array_free(&stacks->facts);
     array_free(&stacks->resized);
+    array_free(&stacks->module_traits);
 }

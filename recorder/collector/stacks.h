@@ -31,8 +31,14 @@ struct site_facts {
     struct site_sizes sizes;
     stack_id stack;
     module_id caller; /* the module that made the call */
+    uint32_t call;    /* a hash of the stack below the entry frame */
+    uint32_t within;  /* the `call` of the wrapped call whose library made this one, or 0 */
+    uint8_t class;    /* enum object_class */
+    bool of_library;  /* made by a library with handles of its own, and not in a callback of the program's */
     bool sizes_changed;
 };
+
+enum module_trait { MODULE_IS_PROGRAM = 1, MODULE_IS_SYSTEM = 2, MODULE_IS_LIBRARY = 4 };
 
 struct stacks {
     struct namer *namer;
@@ -41,7 +47,15 @@ struct stacks {
     struct map sites; /* to the site's id, with the low bits of its latest size above it */
     ARRAY(struct site_facts) facts;
     ARRAY(site_id) resized;
+    ARRAY(uint8_t) module_traits; /* by module_id */
 };
+
+static inline bool stacks_module_is(const struct stacks *stacks, module_id module, unsigned traits)
+{
+    return module < stacks->module_traits.count && stacks->module_traits.at[module] & traits;
+}
+
+void stacks_mark_module(struct stacks *stacks, module_id module, enum module_trait trait);
 
 static inline void stack_clear(struct thread_stack *stack)
 {

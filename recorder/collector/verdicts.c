@@ -5,6 +5,7 @@
 #include "format/base/memory.h"
 #include "recorder/collector/drain.h"
 #include "recorder/collector/frees.h"
+#include "recorder/collector/holdings.h"
 #include "recorder/collector/publish.h"
 #include "recorder/scan/stop.h"
 
@@ -142,6 +143,7 @@ static bool scan_stopped(struct image *image, const struct stop *stop, const str
         publish_discard(publication);
         return false;
     }
+    holdings_add(image, publication);
     publish_scan(image, publication, ending != NULL, collector_time(image->collector) - began);
     return true;
 }

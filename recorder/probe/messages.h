@@ -23,6 +23,9 @@ enum message_kind {
     MESSAGE_MODULE,
     MESSAGE_MODULE_GONE,     /* the body is the slot */
     MESSAGE_MIXED_OPERATORS, /* a module has its own operator new or delete, so a mismatch proves nothing */
+    MESSAGE_HANDLE,          /* this and the next are described in recorder/handles/kinds.h */
+    MESSAGE_CALL,
+    MESSAGE_LIBRARY, /* the body is the slot of a module that has handles of its own */
     MESSAGE_EXEC,
     MESSAGE_EXEC_FAILED, /* the body is the pid */
 

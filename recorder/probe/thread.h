@@ -7,7 +7,7 @@
 
 #pragma GCC visibility push(hidden)
 
-enum { FREE_CALLER_SLOTS = 2048 };
+enum { FREE_CALLER_SLOTS = 2048, CALL_NAME_SLOTS = 251 };
 
 /* Lives in the header of its ring, which keeps it out of the scan's roots. */
 struct thread {
@@ -23,6 +23,7 @@ struct thread {
     void *signal_stack;
     uint64_t usable_sizes[32];                /* recently reported */
     uint32_t free_callers[FREE_CALLER_SLOTS]; /* whose stack has been sent before */
+    uint32_t call_names[CALL_NAME_SLOTS];     /* sent before */
     struct unwinder unwinder;
 };
 

@@ -57,7 +57,8 @@ struct root {
     uint64_t offset; /* within the module, or its thread-local storage */
 };
 
-/* One for each block. Without a holder, the offset of a reachable or possible block is the index of its root. */
+/* One for each block. Without a holder, the offset of a reachable or possible block is the index of its root, and
+ * that of a held block the index of its handle. */
 struct verdict {
     uint32_t holder, offset;
 };

@@ -1,0 +1,309 @@
+#include "recorder/collector/handles.h"
+
+#include <string.h>
+
+#include "format/base/memory.h"
+#include "recorder/collector/checks.h"
+
+enum { REMEMBERED_RELEASES = 1 << 14, MOST_LABELS_AT_BIRTH = 1 << 15 };
+
+static const struct {
+    enum object_class class;
+    const char *type;
+} kinds[HANDLE_KIND_COUNT] = {
+#define X(name, class, type, traits) [HANDLE_##name] = {class, type},
+    HANDLE_KINDS(X)
+#undef X
+};
+
+const char *handle_kind_type(enum handle_kind kind)
+{
+    return kinds[kind].type;
+}
+
+enum object_class handle_kind_class(enum handle_kind kind)
+{
+    return kinds[kind].class;
+}
+
+static uint64_t value_key(enum handle_kind kind, uint64_t value)
+{
+    return map_hash_pair(kinds[kind].class == CLASS_FD ? HANDLE_DESCRIPTOR : kind, value);
+}
+
+static struct handle_value *find_value(const struct handles *handles, uint64_t key)
+{
+    uint64_t index = map_get(&handles->by_value, key);
+    return index ? &handles->values.at[index - 1] : NULL;
+}
+
+/* Drops the values that were released long ago. */
+static void sweep(struct handles *handles, uint64_t position)
+{
+    size_t kept = 0;
+    map_clear(&handles->by_value);
+    array_each(value, &handles->values) {
+        if (!value->newest && !value->nested_count && value->released.position + REMEMBERED_RELEASES < position)
+            continue;
+        for (uint32_t index = value->newest; index; index = handles->all.at[index].equals.older)
+            handles->all.at[index].owner = kept;
+        handles->values.at[kept++] = *value;
+        *map_put(&handles->by_value, value->key) = kept;
+    }
+    handles->values.count = kept;
+    handles->sweep_at = 2 * kept + handles->all.count;
+}
+
+static struct handle_value *add_value(struct image *image, uint64_t key)
+{
+    struct handles *handles = &image->handles;
+    if (handles->values.count >= handles->sweep_at + REMEMBERED_RELEASES)
+        sweep(handles, stream_position(image->stream));
+    array_push(&handles->values, (struct handle_value){.key = key});
+    *map_put(&handles->by_value, key) = handles->values.count;
+    return array_last(&handles->values);
+}
+
+static struct handle *choose(const struct handles *handles, const struct handle_value *value, uint64_t variable)
+{
+    if (!value || !value->newest)
+        return NULL;
+    struct handle *newest = &handles->all.at[value->newest];
+    uint64_t index = newest->variable == variable || !newest->equals.older
+                         ? 0
+                         : map_get(&handles->by_variable, map_hash_pair(value->key, variable));
+    return index ? &handles->all.at[index] : newest;
+}
+
+struct handle *handles_find(const struct image *image, enum handle_kind kind, uint64_t value, uint64_t variable)
+{
+    return choose(&image->handles, find_value(&image->handles, value_key(kind, value)), variable);
+}
+
+/* A list is known by its newest member, and by the offset of the links within its members. */
+static struct handle_links *links_of(const struct handles *handles, uint32_t index, size_t list)
+{
+    return (struct handle_links *)((char *)&handles->all.at[index] + list);
+}
+
+static void join_list(const struct handles *handles, uint32_t *newest, uint32_t index, size_t list)
+{
+    *links_of(handles, index, list) = (struct handle_links){.older = *newest};
+    links_of(handles, *newest, list)->newer = index;
+    *newest = index;
+}
+
+static void leave_list(const struct handles *handles, uint32_t *newest, uint32_t index, size_t list)
+{
+    struct handle_links links = *links_of(handles, index, list);
+    links_of(handles, links.older, list)->newer = links.newer;
+    *(links.newer ? &links_of(handles, links.newer, list)->older : newest) = links.older;
+}
+
+/* A program that opens a million files must not fill the trace and the collector with their names. */
+static void set_label(struct image *image, struct handle *handle, const char *text)
+{
+    struct map *labels = &image->collector->labels;
+    uint64_t hash = map_hash_text(text);
+    free(handle->long_lived_label);
+    handle->label = (string_id)map_get(labels, hash);
+    if (!handle->label && labels->count < MOST_LABELS_AT_BIRTH)
+        *map_put(labels, hash) = handle->label = writer_string(image->collector->writer, text);
+    handle->long_lived_label = handle->label ? NULL : memory_text(text);
+}
+
+string_id handles_label(const struct image *image, const struct handle *handle)
+{
+    return handle->label ?: writer_string(image->collector->writer, handle->long_lived_label);
+}
+
+void handles_end(struct image *image, struct handle *handle, stack_id stack)
+{
+    struct handles *handles = &image->handles;
+    while (handle->newest_child)
+        handles_end(image, &handles->all.at[handle->newest_child], stack);
+    uint32_t index = handle - handles->all.at;
+    struct handle_value *value = &handles->values.at[handle->owner];
+    stream_release(image->stream, kinds[handle->kind].class, handle->object,
+                   image->collector->options->free_stacks ? stack : 0);
+    value->released = (struct released_handle){
+        handle->object, stream_position(image->stream), handle->size, image->last_serial, handle->site, stack,
+        handle->label};
+    leave_list(handles, &value->newest, index, offsetof(struct handle, equals));
+    if (handle->parent)
+        leave_list(handles, &handles->all.at[handle->parent].newest_child, index, offsetof(struct handle, siblings));
+    if (handle->listed_by_variable) {
+        uint64_t key = map_hash_pair(value->key, handle->variable);
+        if (map_get(&handles->by_variable, key) == index)
+            map_remove(&handles->by_variable, key);
+    }
+    free(handle->long_lived_label);
+    *handle = (struct handle){.owner = handles->first_free};
+    handles->first_free = index;
+}
+
+/* Gives the handle its object and its place. */
+static struct handle *add(struct image *image, struct handle_value *value, struct handle made)
+{
+    struct handles *handles = &image->handles;
+    if (!handles->first_free) {
+        array_resize(&handles->all, (handles->all.count ?: 1) + 1);
+        handles->first_free = handles->all.count - 1;
+    }
+    uint32_t index = handles->first_free;
+    struct handle *handle = &handles->all.at[index], *equal = &handles->all.at[value->newest];
+    handles->first_free = handle->owner;
+    *handle = made;
+    handle->owner = value - handles->values.at;
+    handle->object = stream_acquire(image->stream, kinds[made.kind].class, made.site, made.size, made.label);
+    uint64_t *latest = map_put(&handles->latest_of_site, made.site);
+    handle->made_after = *latest;
+    *latest = handle->object;
+    if (value->newest && equal->variable) {
+        *map_put(&handles->by_variable, map_hash_pair(value->key, equal->variable)) = value->newest;
+        equal->listed_by_variable = true;
+    }
+    join_list(handles, &value->newest, index, offsetof(struct handle, equals));
+    if (made.parent)
+        join_list(handles, &handles->all.at[made.parent].newest_child, index, offsetof(struct handle, siblings));
+    return handle;
+}
+
+static void acquire(struct image *image, struct reader *reader, struct handle_value *value,
+                    const struct handle_message *message, const char *label)
+{
+    struct handles *handles = &image->handles;
+    bool shared = handle_kind_is(message->kind, HANDLE_SHARED);
+    if (value->newest && !shared)
+        handles_end(image, &handles->all.at[value->newest], 0);
+    value->nested_count = (shared ? value->nested_count : 0) + message->nested;
+    if (message->nested)
+        return;
+    const struct handle *parent =
+        message->parent_kind ? handles_find(image, message->parent_kind, message->parent, 0) : NULL;
+    struct handle made = {
+        .value = message->value,
+        .variable = message->variable,
+        .memory = message->memory ?: message->value,
+        .size = message->size,
+        .site = stacks_site(&image->collector->stacks, &reader->stack, wrapped_find(image, message->call)->entry,
+                            kinds[message->kind].class, kinds[message->kind].type),
+        .kind = message->kind,
+        .parent = parent ? parent - handles->all.at : 0,
+    };
+    if (label && *label)
+        set_label(image, &made, label);
+    add(image, value, made);
+}
+
+static void restore(struct image *image, struct handle_value *value, const struct handle_message *message)
+{
+    struct released_handle released = value->released;
+    if (message->nested)
+        value->nested_count++;
+    else if (released.object && !value->misused && (!value->newest || handle_kind_is(message->kind, HANDLE_SHARED)))
+        add(image, value,
+            (struct handle){.value = message->value,
+                            .variable = message->variable,
+                            .memory = message->value,
+                            .size = released.size,
+                            .label = released.label,
+                            .site = released.site,
+                            .kind = message->kind});
+}
+
+/* For a value that no live handle has. */
+static void judge(struct image *image, struct reader *reader, const struct handle_value *value,
+                  const struct handle_message *message, enum check_kind kind)
+{
+    const struct released_handle *released = &value->released;
+    if (!released->object || message->nested || !handle_kind_is(message->kind, HANDLE_CHECKED))
+        return;
+    /* The address has been allocated anew, so the handle is another, from a call without a wrapper. */
+    const struct live_block *block = live_find(&image->live, message->value);
+    if (block && block->serial > released->last_serial)
+        return;
+    stack_id stack = wrapped_stack(image, reader, message->call);
+    uint64_t group = map_hash_pair(map_hash_pair(stack, released->site), kind);
+    if (checks_repeat(image, group))
+        return;
+    const char *call = wrapped_find(image, message->call)->name;
+    struct check check = {.kind = kind,
+                          .call = writer_string(image->collector->writer, call),
+                          .stack = stack,
+                          .object = released->object,
+                          .object_site = released->site,
+                          .object_size = released->size};
+    bool again = kind == CHECK_HANDLE_DOUBLE_FREE;
+    checks_relate(image, &check, again ? "first freed at" : "freed at", released->stack);
+    checks_relate(image, &check, "made at", image->collector->stacks.facts.at[released->site].stack);
+    checks_add(image, reader, group, &check, "%s %s a handle of type %s that had been freed%s", call,
+               again ? "freed" : "was given", kinds[message->kind].type, again ? " already" : "");
+}
+
+static void release(struct image *image, struct reader *reader, struct handle_value *value,
+                    const struct handle_message *message)
+{
+    struct handle *handle = choose(&image->handles, value, message->variable);
+    bool has_stack =
+        !message->nested && (handle_kind_is(message->kind, HANDLE_CHECKED) || image->collector->options->free_stacks);
+    value->misused = !handle;
+    if (value->nested_count && (message->nested || !handle)) {
+        if (!--value->nested_count && !handle)
+            value->released.object = 0;
+    } else if (handle) {
+        handles_end(image, handle, has_stack ? wrapped_stack(image, reader, message->call) : 0);
+    } else {
+        judge(image, reader, value, message, CHECK_HANDLE_DOUBLE_FREE);
+    }
+}
+
+void handles_take(struct image *image, struct reader *reader, enum handle_verb verb,
+                  const struct handle_message *message, const char *label)
+{
+    uint64_t key = value_key(message->kind, message->value);
+    struct handle_value *value = find_value(&image->handles, key);
+    if (verb == HANDLE_ACQUIRE)
+        acquire(image, reader, value ?: add_value(image, key), message, label);
+    else if (value && verb == HANDLE_RELEASE)
+        release(image, reader, value, message);
+    else if (value && verb == HANDLE_RESTORE)
+        restore(image, value, message);
+    else if (value && verb == HANDLE_USE && !value->newest && !value->nested_count)
+        judge(image, reader, value, message, CHECK_HANDLE_USE_AFTER_FREE);
+    else if (value && verb == HANDLE_RELABEL && value->newest)
+        set_label(image, &image->handles.all.at[value->newest], label);
+}
+
+bool handles_apply(struct image *image, struct reader *reader, enum handle_verb verb, const uint64_t *body,
+                   uint32_t words)
+{
+    enum { SHORT_WORDS = MESSAGE_WORDS(offsetof(struct handle_message, parent)) };
+    union {
+        struct handle_message message;
+        uint64_t words[MESSAGE_WORDS(sizeof(struct handle_message) + PATH_MAX) + SHORT_WORDS + 1];
+    } copy;
+    if (words < SHORT_WORDS || words > MESSAGE_WORDS(sizeof(struct handle_message) + PATH_MAX))
+        return false;
+    memcpy(copy.words, body, SHORT_WORDS * sizeof *body);
+    if (words > SHORT_WORDS)
+        memcpy(copy.words, body, words * sizeof *body);
+    memset(copy.words + words, 0, sizeof(struct handle_message) + sizeof *body - SHORT_WORDS * sizeof *body);
+    const struct handle_message *message = &copy.message;
+    if (!message->kind || message->kind >= HANDLE_KIND_COUNT || message->parent_kind >= HANDLE_KIND_COUNT)
+        return false;
+
+    handles_take(image, reader, verb, message, message->label);
+    return true;
+}
+
+void handles_free(struct handles *handles)
+{
+    handles_each(handle, handles)
+        free(handle->long_lived_label);
+    array_free(&handles->all);
+    array_free(&handles->values);
+    map_free(&handles->by_value);
+    map_free(&handles->by_variable);
+    map_free(&handles->latest_of_site);
+}

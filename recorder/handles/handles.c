@@ -1,0 +1,116 @@
+#include "recorder/handles/handles.h"
+
+enum { SHORT_MESSAGE_BYTES = offsetof(struct handle_message, parent) };
+
+__thread struct call_place handle_current_call;
+
+/* A callback is known by lying in the program, or in the module that called the library. */
+void handle_call_within(struct handle_call *call)
+{
+    if (call->caller.sp >= call->outer.sp) {
+        call->outer = (struct call_place){0};
+        return;
+    }
+    static __thread uint32_t caller_slot;
+    const struct loaded_module *caller = &modules[caller_slot];
+    if (call->caller.pc < caller->start || call->caller.pc >= caller->end)
+        caller = &modules[caller_slot = modules_slot_at(call->caller.pc)];
+    call->nested = caller->end && caller->role != MODULE_PROGRAM &&
+                   (call->outer.pc < caller->start || call->outer.pc >= caller->end);
+}
+
+/* The name's address serves as its number. */
+static inline uint32_t send_name(struct thread *thread, const struct handle_call *call)
+{
+    uint32_t number = (uint32_t)(uintptr_t)call->name, *sent = &thread->call_names[number % CALL_NAME_SLOTS];
+    if (unlikely(*sent != number || !number)) {
+        struct call_message message = {number, modules_slot_at((uintptr_t)call->function)};
+        thread_send_text(thread, MESSAGE_CALL, 0, &message, sizeof message, call->name);
+        *sent = number;
+    }
+    return number;
+}
+
+uint32_t handle_call_send(struct thread *thread, struct handle_call *call)
+{
+    if (call->sent_to != thread || call->sent_head != thread->head)
+        unwind(thread, call->caller);
+    return send_name(thread, call);
+}
+
+/* Sends the message's first `bytes`, and then the label if there is one. */
+static inline __attribute__((always_inline)) void send(struct handle_call *call, enum handle_verb verb,
+                                                       struct handle_message *message, size_t bytes, const char *label)
+{
+    struct thread *thread = thread_enter();
+    if (!thread)
+        return;
+    message->key = handle_kind_is(message->kind, HANDLE_RELATED) ? 0 : message->value;
+    message->nested = !call || call->nested;
+    if (!message->nested)
+        message->call = handle_call_send(thread, call);
+    size_t length = label ? strnlen(label, PATH_MAX) : 0;
+    uint32_t words = MESSAGE_WORDS(bytes + length);
+    uint64_t *space = thread_reserve(thread, words);
+    space[words - 1] = 0;
+    memcpy(space, message, bytes);
+    if (length)
+        memcpy((char *)space + bytes, label, length);
+    thread_publish(thread, MESSAGE_HANDLE, verb, words, thread_stamp(message->key));
+    if (!message->nested) {
+        call->sent_to = thread;
+        call->sent_head = thread->head;
+    }
+    thread_leave(thread);
+}
+
+static void send_short(struct handle_call *call, enum handle_verb verb, enum handle_kind kind, uint64_t value,
+                       const void *variable)
+{
+    struct handle_message message = {.value = value, .variable = (uintptr_t)variable, .kind = kind};
+    send(call, verb, &message, SHORT_MESSAGE_BYTES, NULL);
+}
+
+void handle_acquire(struct handle_call *call, enum handle_kind kind, uint64_t value,
+                    const struct handle_details *details)
+{
+    if (!details || !(details->label || details->parent_kind || details->size || details->memory))
+        return send_short(call, HANDLE_ACQUIRE, kind, value, details ? details->variable : NULL);
+    struct handle_message message = {
+        .value = value,
+        .variable = (uintptr_t)details->variable,
+        .kind = kind,
+        .parent_kind = details->parent_kind,
+        .parent = details->parent,
+        .size = details->size,
+        .memory = (uintptr_t)details->memory,
+    };
+    send(call, HANDLE_ACQUIRE, &message, sizeof message, details->label);
+}
+
+void handle_release(struct handle_call *call, enum handle_kind kind, uint64_t value, const void *variable)
+{
+    send_short(call, HANDLE_RELEASE, kind, value, variable);
+}
+
+void handle_restore(struct handle_call *call, enum handle_kind kind, uint64_t value, const void *variable)
+{
+    send_short(call, HANDLE_RESTORE, kind, value, variable);
+}
+
+void handle_use(struct handle_call *call, enum handle_kind kind, uint64_t value)
+{
+    if (!call->nested)
+        send_short(call, HANDLE_USE, kind, value, NULL);
+}
+
+void handle_relabel(enum handle_kind kind, uint64_t value, const char *label)
+{
+    struct handle_message message = {.value = value, .kind = kind};
+    send(NULL, HANDLE_RELABEL, &message, sizeof message, label);
+}
+
+void handles_claim_module(const struct loaded_module *module)
+{
+    thread_tell(MESSAGE_LIBRARY, &(uint64_t){module - modules}, sizeof(uint64_t));
+}

@@ -1,0 +1,62 @@
+/* The kinds of handles, and the messages about them. The probe and the collector both read this. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+enum handle_trait {
+    /* Several live handles may have one value. Otherwise a value that is handed out again ends its earlier handle. */
+    HANDLE_SHARED = 1,
+    /* No value is handed out unseen, so it is a fault to use or release one that has been released. */
+    HANDLE_CHECKED = 2,
+    /* Has a parent or children. All events of such kinds are ordered together, not only those of one value. */
+    HANDLE_RELATED = 4,
+};
+
+/* X(name, class, type as written in source, traits). Values are per kind, but all of CLASS_FD share theirs. */
+#define POSIX_HANDLE_KINDS(X)                     \
+    X(DESCRIPTOR, CLASS_FD, "file descriptor", 0) \
+    X(SOCKET, CLASS_FD, "socket", 0)              \
+    X(PIPE, CLASS_FD, "pipe", 0)                  \
+    X(FILE, CLASS_FD, "FILE", 0)                  \
+    X(DIR, CLASS_FD, "DIR", 0)                    \
+    X(THREAD, CLASS_THREAD, "pthread_t", 0)
+
+#define HANDLE_KINDS(X) POSIX_HANDLE_KINDS(X)
+
+enum handle_kind {
+    HANDLE_NONE,
+#define X(name, ...) HANDLE_##name,
+    HANDLE_KINDS(X)
+#undef X
+        HANDLE_KIND_COUNT
+};
+
+static inline bool handle_kind_is(enum handle_kind kind, enum handle_trait trait)
+{
+    static const uint8_t traits[HANDLE_KIND_COUNT] = {
+#define X(name, class, type, traits) [HANDLE_##name] = (traits),
+        HANDLE_KINDS(X)
+#undef X
+    };
+    return traits[kind] & trait;
+}
+
+/* The detail of a MESSAGE_HANDLE. */
+enum handle_verb { HANDLE_ACQUIRE, HANDLE_RELEASE, HANDLE_RESTORE, HANDLE_USE, HANDLE_RELABEL };
+
+/* May end before `parent`; what is missing is zero. */
+struct handle_message {
+    uint64_t key;
+    uint64_t value, variable;
+    uint32_t call; /* as a call_message has defined it in the same ring */
+    uint8_t kind, parent_kind;
+    bool nested; /* then the thread's stack is not that of the call */
+    uint64_t parent, size, memory;
+    char label[];
+};
+
+struct call_message {
+    uint32_t call, module_slot;
+    char name[];
+};
