@@ -112,6 +112,23 @@ static const char *message_of(struct sarif *sarif, const struct record *record)
     return json_text(&sarif->json, text);
 }
 
+/* The innermost call in the source tree, passing over wrappers such as xmalloc. */
+static call_id blamed_call(const struct sarif *sarif, const struct record *record)
+{
+    struct run *run = sarif->json.run;
+    chain_id first = run_chain(run, record_chain(record)).caller;
+    call_id maker = record->group ? run_maker_of(run, record_process(record), record->group->site) : 0;
+    for (chain_id chain = first; maker && chain; chain = run_chain(run, chain).caller)
+        if (run_chain(run, chain).call == maker) {
+            first = chain;
+            break;
+        }
+    for (chain_id chain = first; chain; chain = run_chain(run, chain).caller)
+        if (below(sarif->root, run_call(run, run_chain(run, chain).call)->file))
+            return run_chain(run, chain).call;
+    return run_chain(run, first).call;
+}
+
 static void write_result(struct sarif *sarif, const struct record *record)
 {
     FILE *out = sarif->json.out;
@@ -121,7 +138,6 @@ static void write_result(struct sarif *sarif, const struct record *record)
                                                                 : "note";
     struct tally tally = record->group ? record->group->tally : (struct tally){record->finding->count, 0};
     uint64_t fingerprint = map_hash_text(rule_of(record));
-    call_id blamed = 0;
     fprintf(out, "{\"ruleId\": \"%s\", \"level\": \"%s\", \"message\": {\"text\": %s}, \"stacks\": [{\"frames\": [",
             rule_of(record), level, message_of(sarif, record));
     for (chain_id chain = record_chain(record); run_chain_shown(run, chain); chain = run_chain(run, chain).caller) {
@@ -129,14 +145,11 @@ static void write_result(struct sarif *sarif, const struct record *record)
         fprintf(out, "%s{\"location\": %s}", chain == record_chain(record) ? "" : ", ",
                 place_of(sarif, call)->location);
         fingerprint = map_hash_pair(fingerprint, place_of(sarif, call)->name_hash);
-        if (!blamed && below(sarif->root, run_call(run, call)->file))
-            blamed = call;
     }
-    blamed = blamed ?: run_chain(run, run_chain(run, record_chain(record)).caller).call;
     fprintf(out,
             "]}], \"locations\": [%s], \"partialFingerprints\": {\"leaktrailStack/v1\": \"%016" PRIx64
             "\"}, \"properties\": {",
-            place_of(sarif, blamed)->location, fingerprint);
+            place_of(sarif, blamed_call(sarif, record))->location, fingerprint);
     json_identity(&sarif->json, record);
     fprintf(out, ", \"count\": %" PRIu64 ", \"bytes\": %" PRIu64 "}}", tally.count, tally.bytes);
 }
@@ -148,8 +161,8 @@ static void write_rules(struct sarif *sarif, const struct records *records)
         if ((*map_put(&seen, map_hash_text(rule_of(record))))++)
             continue;
         json_next(&sarif->json, seen.count == 1);
-        fprintf(sarif->json.out, "{\"id\": \"%s\", \"shortDescription\": {\"text\": \"%s: %s\"}}", rule_of(record),
-                verdict_noun(record->category), record->finding ? rule_of(record) : verdict_state(record->category));
+        fprintf(sarif->json.out, "{\"id\": \"%s\", \"shortDescription\": {\"text\": \"%s %s\"}}", rule_of(record),
+                verdict_noun(record->category), verdict_state(record->category));
     }
     map_free(&seen);
 }
