@@ -82,6 +82,8 @@ class Graph:
         frames[1] = f"fun:{stack[1]}" if pick.random() < 0.7 else f"fun:{stack[1][:-1]}?"
         kinds = ",".join(pick.sample(list(STATES.values()), pick.randint(1, 3)))
         extra = pick.choice(["", "match-leak-kinds: all\n", f"match-leak-kinds: {kinds}\n"])
+        if frames[0].startswith("src:"):  # which Valgrind takes for a bad extra line
+            extra = "match-leak-kinds: all\n"
         return f"{{\n{name}\nMemcheck:Leak\n{extra}" + "\n".join(frames) + "\n}\n"
 
 

@@ -10,9 +10,8 @@ static const struct option_row {
     const char *name;
     const char *value; /* NULL for a flag */
     const char *help;
-    char letter;
 } rows[OPTION_COUNT] = {
-    [OPTION_OUTPUT] = {"output", "FILE", "write to this file", 'o'},
+    [OPTION_OUTPUT] = {"output", "FILE", "write to this file"},
     [OPTION_BUFFERS] = {"buffers", "off|on|strict", "how closely to check MPI buffers (on)"},
     [OPTION_SNAPSHOT_EVERY] = {"snapshot-every", "DURATION", "also scan for leaks this often, as in 30s"},
     [OPTION_FREE_STACKS] = {"free-stacks", NULL, "also record where each block is freed"},
@@ -36,8 +35,10 @@ static const struct option_row {
     [OPTION_UNUSED_SUPPRESSIONS] = {"unused-suppressions", NULL, "name the suppressions that hid nothing"},
     [OPTION_ERROR_EXITCODE] = {"error-exitcode", "N", "exit with N on a finding, or without a verdict"},
     [OPTION_FAIL_ON] = {"fail-on", "LIST", "for that (definite,indirect,handles,errors)"},
-    [OPTION_HELP] = {"help", NULL, "show this help", 'h'},
+    [OPTION_HELP] = {"help", NULL, "show this help"},
 };
+
+static const char letters[OPTION_COUNT] = {[OPTION_OUTPUT] = 'o', [OPTION_HELP] = 'h'};
 
 enum { FIRST_CODE = 256 }; /* what getopt_long returns for option 0 */
 
@@ -118,7 +119,7 @@ static bool take(struct request *request, enum option_id id, const char *value, 
 static enum option_id option_of(int code)
 {
     for (enum option_id id = 1; id < OPTION_COUNT; id++)
-        if (code == FIRST_CODE + (int)id || (code && code == rows[id].letter))
+        if (code == FIRST_CODE + (int)id || (code && code == letters[id]))
             return id;
     return OPTION_END;
 }
@@ -145,10 +146,10 @@ static bool read_options(const struct command *command, int count, char **argume
             (struct option){rows[id].name, rows[id].value ? required_argument : no_argument, NULL, FIRST_CODE + id};
         has_output |= id == OPTION_OUTPUT;
     }
-    const char *letters =
+    const char *short_options =
         arena_format(&request->arena, "%s:h%s", command->runs_operands ? "+" : "", has_output ? "o:" : "");
     for (int code;
-         !request->given[OPTION_HELP] && (code = getopt_long(count, arguments, letters, table, NULL)) != -1;) {
+         !request->given[OPTION_HELP] && (code = getopt_long(count, arguments, short_options, table, NULL)) != -1;) {
         enum option_id id = option_of(code);
         if (!(id ? take(request, id, optarg, error) : refuse(command, code, arguments[optind - 1], error)))
             return false;
@@ -197,8 +198,8 @@ void command_help(const struct command *command, FILE *out)
     for (const enum option_id *id = command->options; *id; id++) {
         const struct option_row *row = &rows[*id];
         const char *form =
-            arena_format(&arena, "%s--%s %s", row->letter ? arena_format(&arena, "-%c, ", row->letter) : "", row->name,
-                         row->value ?: "");
+            arena_format(&arena, "%s--%s %s", letters[*id] ? arena_format(&arena, "-%c, ", letters[*id]) : "",
+                         row->name, row->value ?: "");
         fprintf(out, "  %-28s%s\n", form, row->help);
         has_lists |= *id == OPTION_FAIL_ON;
     }

@@ -1,5 +1,5 @@
 /* Massif's format, for ms_print and its viewers. The last snapshot is the result. If live objects are shown, the heap's
- * size until then comes before it, with a tree at the peak. */
+ * size until then comes before it, with the peak marked. */
 #include <inttypes.h>
 
 #include "viewer/model/text.h"
@@ -7,6 +7,8 @@
 #include "viewer/report/report.h"
 
 enum { SNAPSHOTS = 96, MOST_DEPTH = 200 /* as in massif itself */ };
+
+static const char root_label[] = "(heap allocation functions) malloc/new/new[], --alloc-fns, etc.";
 
 /* The part of a group's stack that is not written yet. */
 struct branch {
@@ -95,21 +97,16 @@ static void write_tree(struct massif *massif, const struct result *result)
             array_push(&branches, (struct branch){.chain = group->chain, .bytes = group->tally.bytes});
     write_snapshot(massif, moment_time(massif->run, &result->query.at), result->shown.bytes,
                    result->query.at.peak ? "peak" : "detailed");
-    write_node(massif, (struct bundle){branches.at, branches.count, result->shown.bytes},
-               "(heap allocation functions) malloc/new/new[], --alloc-fns, etc.", 0);
+    write_node(massif, (struct bundle){branches.at, branches.count, result->shown.bytes}, root_label, 0);
     array_free(&branches);
 }
 
-static void write_peak(struct massif *massif, const struct query *shown)
+/* Its stacks would take a second query, which costs several times a report. */
+static void write_peak(struct massif *massif, const struct run_totals *totals)
 {
-    struct query query = *shown;
-    struct result peak = {0};
-    query.at = moment_of_peak(massif->run, &query.filter.scope);
-    query.filter.classes = 1U << CLASS_HEAP;
-    query.paths = false;
-    run_query(massif->run, &query, &peak, NULL);
-    write_tree(massif, &peak);
-    result_free(&peak);
+    write_snapshot(massif, totals->peak_time, totals->peak_bytes, "peak");
+    fprintf(massif->out, "n1: %" PRIu64 " %s\n n0: %" PRIu64 " 0x0: (export with --at peak for these stacks)\n",
+            totals->peak_bytes, root_label, totals->peak_bytes);
 }
 
 static void write_history(struct massif *massif, const struct query *query)
@@ -122,7 +119,7 @@ static void write_history(struct massif *massif, const struct query *query)
     for (size_t i = 0; i < SNAPSHOTS; i++) {
         uint64_t time = (uint64_t)((unsigned __int128)end * (i + 1) / SNAPSHOTS);
         if (peak_due && totals.peak_time <= time) {
-            write_peak(massif, query);
+            write_peak(massif, &totals);
             peak_due = false;
         }
         if (i + 1 < SNAPSHOTS)
