@@ -60,6 +60,8 @@ FILE *output_open(struct request *request, struct run *const *runs, size_t count
         error_set(error, "%s: %s", path, strerror(errno));
         return NULL;
     }
+    static char buffer[64 << 10];
+    setvbuf(out, buffer, _IOFBF, sizeof buffer);
     request->report.colour =
         isatty(fileno(out)) && !*(getenv("NO_COLOR") ?: "") && strcmp(getenv("TERM") ?: "dumb", "dumb") != 0;
     return out;

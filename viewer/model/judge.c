@@ -12,33 +12,36 @@ struct pointers {
     uint32_t *targets;
 };
 
+static uint32_t own_match(const struct population *population, const struct scan_node *node)
+{
+    if (node->state == STATE_IGNORED)
+        return HIDDEN_BY_PROGRAM;
+    return node->state == STATE_HELD ? 0 : match_object(population->run, population->process, node->site, node->state);
+}
+
 /* Hides what the entries match themselves, and lists it. Returns whether any node could lie under another. */
 static bool hide_matches(struct population *population, node_list *hidden)
 {
-    struct map known = {0};
-    uint64_t last_key = MAP_NO_KEY, entry = 0;
+    enum { RECENT = 1024 };
+    struct answer {
+        uint64_t key;
+        uint32_t entry;
+    } recent[RECENT] = {0};
     bool has_underlings = false;
     for (uint32_t i = 0; i < population->graph.nodes.count; i++) {
         const struct scan_node *node = &population->graph.nodes.at[i];
-        uint64_t key = (uint64_t)node->site << 8 | node->state;
-        if (key != last_key) {
-            uint64_t *slot = map_put(&known, last_key = key);
-            if (!*slot && node->state == STATE_IGNORED)
-                *slot = HIDDEN_BY_PROGRAM + 1ULL;
-            else if (!*slot)
-                *slot = 1 + (node->state == STATE_HELD
-                                 ? 0
-                                 : match_object(population->run, population->process, node->site, node->state));
-            entry = *slot - 1;
+        uint64_t key = (uint64_t)node->site * (STATE_COUNT + 1) + node->state + 1;
+        struct answer *answer = &recent[key % RECENT];
+        if (answer->key != key) {
+            *answer = (struct answer){key, own_match(population, node)};
             has_underlings |=
                 node->state == STATE_INDIRECT || node->state == STATE_POSSIBLE || node->state == STATE_HELD;
         }
-        if (entry) {
-            population->hidden[i] = entry;
+        if (answer->entry) {
+            population->hidden[i] = answer->entry;
             array_push(hidden, i);
         }
     }
-    map_free(&known);
     return has_underlings;
 }
 

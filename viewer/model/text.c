@@ -49,6 +49,8 @@ static const char *escape(const char *text, bool (*keeps)(uint32_t), struct aren
 {
     const unsigned char *at = (const unsigned char *)(text ? text : "");
     char *copy = NULL, *end = NULL;
+    while (keeps != suits_dollar_quotes && is_plain_ascii(*at))
+        at++;
     while (*at) {
         uint32_t code;
         size_t length = decode(at, &code);
