@@ -41,6 +41,8 @@ $(BUILD)/probe/%.o: %.c Makefile
 	@mkdir -p $(@D)
 	$(CC) $(SOURCE_FLAGS) $(CPPFLAGS) $(CFLAGS) $(PROBE_FLAGS) -MMD -MP -c -o $@ $<
 
+$(BUILD)/tool/viewer/model/suppressions.o: viewer/model/built-in.supp
+
 $(BUILD)/tool.a: $(filter-out $(MAIN_OBJECT),$(TOOL_OBJECTS))
 	rm -f $@ && $(AR) qcs $@ $^
 

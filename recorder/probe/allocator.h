@@ -61,7 +61,7 @@ HEAP_INLINE size_t heap_usable_size(void *block)
         size_t header = *(const size_t *)((uintptr_t)block - sizeof(size_t)), is_mapped = header & 2;
         return (header & ~(size_t)7) - (is_mapped ? 16 : 8);
     }
-    return allocator.usable_size ? allocator.usable_size(block) : 0;
+    return allocator.usable_size ? ALLOCATOR_CALL(allocator.usable_size(block)) : 0;
 }
 
 HEAP_INLINE void heap_clear(void *block, size_t from, size_t size)
