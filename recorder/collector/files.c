@@ -72,6 +72,8 @@ void files_add(struct image *image, const struct module_message *message)
         .tls_size = message->tls_size,
     };
     image->key_offsets.at[slot] = ((uint64_t)id << KEY_MODULE_SHIFT) - message->bias - (slot << FRAME_SLOT_SHIFT);
+    if (id > stacks->last_module)
+        stacks->last_module = id;
     if (message->role == MODULE_PROBE)
         stacks->probe_module = id;
     if (message->role == MODULE_PROGRAM)

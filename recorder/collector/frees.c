@@ -52,10 +52,11 @@ static void ask_for_operator(struct namer *namer, void *context)
 }
 
 /* A module with a private copy of the C++ runtime calls malloc and free for its new and delete. */
-static bool has_own_operator(struct namer *namer, module_id module, const char *name)
+static bool has_own_operator(const struct collector *collector, module_id module, const char *name)
 {
     struct operator_query query = {module, name, false};
-    if (module) {
+    if (module && module <= collector->stacks.last_module) {
+        struct namer *namer = collector->namer;
         namer_run(namer, ask_for_operator, &query);
         namer_wait(namer);
     }
@@ -68,9 +69,9 @@ static void judge_mismatch(const struct wrong_free *wrong, const struct live_blo
     struct image *image = wrong->image;
     struct collector *collector = image->collector;
     module_id maker = collector->stacks.facts.at[block->site].caller;
-    if ((block->family == FAMILY_MALLOC && has_own_operator(collector->namer, maker, "_Znwm")) ||
+    if ((block->family == FAMILY_MALLOC && has_own_operator(collector, maker, "_Znwm")) ||
         (heap_family(wrong->call) == FAMILY_MALLOC &&
-         has_own_operator(collector->namer, key_module(wrong->caller), "_ZdlPv"))) {
+         has_own_operator(collector, key_module(wrong->caller), "_ZdlPv"))) {
         checks_dismiss(image, wrong->group);
         return;
     }

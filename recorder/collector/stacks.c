@@ -25,7 +25,9 @@ static frame_id frame_of(struct stacks *stacks, uint64_t key)
     default:
         break;
     }
-    uint64_t *id = map_put(&stacks->frames, key - (key == MAP_NO_KEY));
+    if (key_module(key) > stacks->last_module)
+        key = FRAME_GENERATED_CODE;
+    uint64_t *id = map_put(&stacks->frames, key);
     if (!*id) {
         struct frame frame = {key_module(key), key & FRAME_WAS_INTERRUPTED ? FRAME_INTERRUPTED : FRAME_RETURN,
                               key & ((1ULL << KEY_MODULE_SHIFT) - 1)};

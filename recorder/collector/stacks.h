@@ -43,6 +43,7 @@ enum module_trait { MODULE_IS_PROGRAM = 1, MODULE_IS_SYSTEM = 2, MODULE_IS_LIBRA
 struct stacks {
     struct namer *namer;
     module_id probe_module; /* whose frames are left out */
+    module_id last_module;
     struct map frames, named_frames, nodes;
     struct map sites; /* to the site's id, with the low bits of its latest size above it */
     ARRAY(struct site_facts) facts;

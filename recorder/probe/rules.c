@@ -31,6 +31,9 @@ static union rule read_rule(struct thread *thread, uintptr_t pc)
     }
     if (rule.kind == RULE_NO_DATA && module_header(module, PT_LOAD, pc + 7) && arch_is_signal_return(pc))
         rule.kind = RULE_UNUSUAL;
+    /* The loader's entry point, which calls the first constructors. */
+    if (rule.kind == RULE_NO_DATA && module->role == MODULE_LOADER)
+        rule.kind = RULE_OUTERMOST;
     rule.module_slot = slot;
     return rule;
 }

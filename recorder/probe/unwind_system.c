@@ -27,6 +27,8 @@ static _Unwind_Reason_Code collect(struct _Unwind_Context *frame, void *context)
     uint64_t slot = modules_discover(stack->thread, pc);
     stack->words[stack->count++] =
         slot ? slot << FRAME_SLOT_SHIFT | pc | (interrupted ? FRAME_WAS_INTERRUPTED : 0) : FRAME_GENERATED_CODE;
+    if (modules[slot].role == MODULE_LOADER)
+        stack->cut = 0;
     /* libgcc would read the code at an address that it does not know, which may be none. */
     return slot || !*probe.recording ? _URC_NO_REASON : _URC_END_OF_STACK;
 }
