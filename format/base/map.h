@@ -56,7 +56,8 @@ static inline uint64_t map_get(const struct map *map, uint64_t key)
     return map->count ? map_probe(map, key)->value : 0;
 }
 
-static inline void map_prefetch(const struct map *map, uint64_t key)
+/* Unless it is inlined at once, gcc takes a function that only prefetches for useless, and drops the call. */
+static inline __attribute__((always_inline)) void map_prefetch(const struct map *map, uint64_t key)
 {
     if (map->count)
         __builtin_prefetch(&map->slots[map_home(map, key)]);
