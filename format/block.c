@@ -40,7 +40,7 @@ static bool unpack_deaths(struct block *block, struct unpacker *unpacker, const 
         after[row] = births += after[row];
         wrong |= dead[row] - 1 >= before + births;
     }
-    return !wrong && numbers_highest(block->dead_stacks.at, block->dead_stacks.count) < limits->of[TABLE_STACKS];
+    return !wrong && numbers_below(&block->dead_stacks, limits->of[TABLE_STACKS]);
 }
 
 /* Whether the runs cover the events exactly, and in an order that the deaths agree with. */

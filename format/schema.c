@@ -284,23 +284,28 @@ void schema_pack(struct packer *packer, enum table_kind kind, const void *rows, 
     }
 }
 
+/* Replaces unknown enum values, and tells whether all numbers fit the field. */
+static bool fit(number_list *numbers, const struct field *field, const struct id_limits *limits)
+{
+    if (field->values) {
+        array_each(number, numbers)
+            *number = *number < field->values ? *number : field->unknown;
+        return true;
+    }
+    if (field->refers)
+        return numbers_below(numbers, limits->of[field->refers]);
+    return field->size == sizeof(uint64_t) || numbers_below(numbers, UINT64_C(1) << 8 * field->size);
+}
+
 bool schema_unpack(struct unpacker *unpacker, const struct table *table, const struct id_limits *limits, void *rows)
 {
     const struct schema *schema = &schemas[table->kind];
+    number_list *numbers = &unpacker->numbers;
     for (size_t column = 0; column < schema->field_count; column++) {
         const struct field *field = &schema->fields[column];
-        if (!unpack_column(unpacker, table, column, &unpacker->numbers))
-            return false;
-        uint64_t *numbers = unpacker->numbers.at, highest = numbers_highest(numbers, table->rows);
-        if (field->values && highest >= field->values) {
-            for (size_t row = 0; row < table->rows; row++)
-                numbers[row] = numbers[row] < field->values ? numbers[row] : field->unknown;
-        } else if (highest > UINT64_MAX >> (64 - 8 * field->size) ||
-                   (field->refers && highest >= limits->of[field->refers])) {
+        if (!unpack_column(unpacker, table, column, numbers) || !fit(numbers, field, limits))
             return unpack_fail(unpacker);
-        }
-        if (highest)
-            scatter(numbers, (uint8_t *)rows + field->offset, field->size, schema->row_size, table->rows);
+        scatter(numbers->at, (uint8_t *)rows + field->offset, field->size, schema->row_size, table->rows);
     }
     return true;
 }

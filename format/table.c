@@ -216,10 +216,10 @@ void unpacker_free(struct unpacker *unpacker)
     array_free(&unpacker->expanded[1]);
 }
 
-uint64_t numbers_highest(const uint64_t *numbers, size_t count)
+bool numbers_below(const number_list *numbers, uint64_t limit)
 {
-    uint64_t highest = 0;
-    for (size_t index = 0; index < count; index++)
-        highest = numbers[index] > highest ? numbers[index] : highest;
-    return highest;
+    for (size_t index = 0; index < numbers->count; index++)
+        if (numbers->at[index] >= limit)
+            return false;
+    return true;
 }

@@ -56,4 +56,4 @@ bool unpack_column(struct unpacker *unpacker, const struct table *table, size_t 
 bool unpack_fail(struct unpacker *unpacker);
 void unpacker_free(struct unpacker *unpacker);
 
-uint64_t numbers_highest(const uint64_t *numbers, size_t count);
+bool numbers_below(const number_list *numbers, uint64_t limit);

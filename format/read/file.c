@@ -113,6 +113,16 @@ bool reading_span(struct reading *reading, process_id process, const struct span
            reading_fail(reading);
 }
 
+bool reading_objects(struct reading *reading, process_id process, const struct span *span, enum block_parts parts,
+                     object_list *objects)
+{
+    if (!reading_span(reading, process, span, parts))
+        return false;
+    array_reserve(objects, span->births);
+    objects->count = block_survivors(&reading->block, span->births, &(struct graves){0}, objects->at);
+    return true;
+}
+
 bool reading_piece(struct reading *reading, process_id process, chunk_id chunk)
 {
     reading->block.is_piece = true;

@@ -72,12 +72,31 @@ void reading_end(struct reading *reading);
 bool reading_fetch(struct reading *reading, chunk_id chunk);
 /* Reads parts of a span into `block`. */
 bool reading_span(struct reading *reading, process_id process, const struct span *span, enum block_parts parts);
+/* The same for parts that include the births, which replace the contents of `objects`. */
+bool reading_objects(struct reading *reading, process_id process, const struct span *span, enum block_parts parts,
+                     object_list *objects);
 /* Reads a piece of a checkpoint into `block`. */
 bool reading_piece(struct reading *reading, process_id process, chunk_id chunk);
 /* Counts work towards `total`; returns false when the caller cancels. */
 bool reading_advance(struct reading *reading, uint64_t amount);
 /* Marks the trace as damaged, and returns false. */
 bool reading_fail(struct reading *reading);
+
+/* The lowest `index` below `count` that meets `condition`, which all higher ones meet too; otherwise `count`. */
+/* NOLINTBEGIN(bugprone-macro-parentheses): `index` is a name being declared. */
+#define first_where(index, count, condition)       \
+    ({                                             \
+        size_t low = 0, high = (count);            \
+        while (low < high) {                       \
+            size_t index = low + (high - low) / 2; \
+            if (condition)                         \
+                high = index;                      \
+            else                                   \
+                low = index + 1;                   \
+        }                                          \
+        low;                                       \
+    })
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 static inline uint64_t span_end(const struct span *span)
 {

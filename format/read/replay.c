@@ -31,14 +31,17 @@ struct replay {
     struct event batch[BATCH_EVENTS];
 };
 
-static const struct graves no_graves;
-
 static void index_elders(struct elders *elders, size_t first)
 {
-    for (size_t index = first; index < elders->objects.count; index++) {
-        object_id id = elders->objects.at[index].id;
-        uint64_t *group = map_put(&elders->groups, id / GROUP);
-        *group |= (*group ? 0 : (uint64_t)index << GROUP) | UINT64_C(1) << id % GROUP;
+    const struct object *objects = elders->objects.at;
+    for (size_t index = first, count = elders->objects.count; index < count;) {
+        uint64_t key = objects[index].id / GROUP, *group = map_put(&elders->groups, key);
+        uint64_t value = *group ? *group : (uint64_t)index << GROUP;
+        if (index + 2 * GROUP < count)
+            map_prefetch(&elders->groups, objects[index + 2 * GROUP].id / GROUP);
+        for (; index < count && objects[index].id / GROUP == key; index++)
+            value |= UINT64_C(1) << objects[index].id % GROUP;
+        *group = value;
     }
 }
 
@@ -67,17 +70,6 @@ static void promote(struct elders *elders, object_list *young)
         if (object->id)
             array_push(objects, *object);
     index_elders(elders, indexed);
-}
-
-/* Reads parts of a span, which must include its births, and lists those. */
-static bool read_objects(struct reading *reading, process_id process, const struct span *span, enum block_parts parts,
-                         object_list *objects)
-{
-    if (!reading_span(reading, process, span, parts))
-        return false;
-    array_reserve(objects, span->births);
-    objects->count = block_survivors(&reading->block, span->births, &no_graves, objects->at);
-    return true;
 }
 
 static int compare_ids(const void *left, const void *right)
@@ -122,7 +114,7 @@ static bool look_up_elders(struct replay *replay, const struct process_index *in
             return reading_fail(&replay->reading);
         if (!span || *id > span->before + span->births) {
             span = &index->spans.at[span_of_birth(index, *id)];
-            if (!read_objects(&replay->reading, replay->process, span, BLOCK_BIRTHS, &replay->young))
+            if (!reading_objects(&replay->reading, replay->process, span, BLOCK_BIRTHS, &replay->young))
                 return false;
         }
         array_push(&replay->elders.objects, replay->young.at[*id - span->before - 1]);
@@ -164,7 +156,7 @@ static inline void emit(struct replay *replay, uint64_t position, const struct r
 
 static inline bool play_death(struct replay *replay, const struct run *run, size_t death, uint64_t position)
 {
-    enum { AHEAD = 8 };
+    enum { AHEAD = 16 };
     const struct block *block = &replay->reading.block;
     object_id id = block->dead.at[death];
     struct object *object;
@@ -173,7 +165,11 @@ static inline bool play_death(struct replay *replay, const struct run *run, size
     } else {
         if (death + 2 * AHEAD < block->dead.count) {
             map_prefetch(&replay->elders.groups, block->dead.at[death + 2 * AHEAD] / GROUP);
-            __builtin_prefetch(find_elder(&replay->elders, block->dead.at[death + AHEAD]));
+            const struct object *soon = find_elder(&replay->elders, block->dead.at[death + AHEAD]);
+            if (soon) {
+                __builtin_prefetch(&soon->id);
+                __builtin_prefetch(&soon->label);
+            }
         }
         object = find_elder(&replay->elders, id);
         if (!object)
@@ -190,7 +186,7 @@ static inline bool play_death(struct replay *replay, const struct run *run, size
 static bool play_span(struct replay *replay, const struct span *span)
 {
     const struct block *block = &replay->reading.block;
-    if (!read_objects(&replay->reading, replay->process, span, BLOCK_ALL, &replay->young))
+    if (!reading_objects(&replay->reading, replay->process, span, BLOCK_ALL, &replay->young))
         return false;
     uint64_t position = span->position;
     size_t birth = 0, death = 0;
@@ -233,61 +229,5 @@ bool trace_replay(struct trace *trace, process_id process, uint64_t from, uint64
     array_free(&replay->elders.objects);
     map_free(&replay->elders.groups);
     free(replay);
-    return done;
-}
-
-/* The event with this index among the births, or among the deaths, of the block. */
-static struct event locate(const struct block *block, const struct span *span, bool death, size_t index)
-{
-    const struct run *run = block->runs.at;
-    for (size_t passed = 0; (passed += death ? run->deaths : run->births) <= index;)
-        run++;
-    size_t others = 0;
-    if (death)
-        others = block->dead_after.at[index];
-    else
-        while (others < block->dead.count && block->dead_after.at[others] <= index)
-            others++;
-    stack_id stack = death && block->dead_stacks.count ? (stack_id)block->dead_stacks.at[index] : 0;
-    return (struct event){span->position + index + others + 1, run->time, run->thread, death, stack, {0}};
-}
-
-static bool find_death(struct reading *reading, process_id process, const struct span *span, const struct span *end,
-                       const struct object *object, struct event *death)
-{
-    const struct block *block = &reading->block;
-    for (reading->total = end - span; span < end; span++) {
-        if (!reading_span(reading, process, span, BLOCK_DEATHS) || !reading_advance(reading, 1))
-            return false;
-        for (size_t index = 0; index < block->dead.count; index++) {
-            if (block->dead.at[index] == object->id) {
-                *death = locate(block, span, true, index);
-                death->object = *object;
-                return true;
-            }
-        }
-    }
-    return true;
-}
-
-bool trace_life_of(struct trace *trace, process_id process, object_id object, struct event *birth, struct event *death,
-                   const struct progress *progress)
-{
-    *birth = *death = (struct event){0};
-    const struct process_index *index = &trace->file->processes.at[process];
-    size_t found = span_of_birth(index, object);
-    if (!object || found == index->spans.count)
-        return true;
-    const struct span *span = &index->spans.at[found];
-    struct reading reading = reading_begin(trace, progress);
-    object_list objects = {0};
-    bool done = read_objects(&reading, process, span, BLOCK_ALL, &objects);
-    if (done) {
-        *birth = locate(&reading.block, span, false, object - span->before - 1);
-        birth->object = objects.at[object - span->before - 1];
-        done = find_death(&reading, process, span, index->spans.at + index->spans.count, &birth->object, death);
-    }
-    array_free(&objects);
-    reading_end(&reading);
     return done;
 }

@@ -21,21 +21,19 @@ static bool read_piece(struct reading *reading, chunk_id chunk, const struct sca
     return sound && !unpacker->malformed;
 }
 
+/* Climbs from each node until it meets a root, or a node from which an earlier climb went on to one. */
 static bool has_holder_cycle(const struct scan_graph *graph)
 {
-    enum { UNSEEN, ON_PATH, ROOTED };
     const struct scan_node *nodes = graph->nodes.at;
-    uint8_t *marks = memory_zeroed(graph->nodes.count, 1);
+    uint32_t *climbs = memory_zeroed(graph->nodes.count, sizeof *climbs);
     bool cycle = false;
     for (uint32_t start = 0; start < graph->nodes.count && !cycle; start++) {
         uint32_t node = start;
-        for (; node != NO_HOLDER && marks[node] == UNSEEN; node = nodes[node].holder)
-            marks[node] = ON_PATH;
-        cycle = node != NO_HOLDER && marks[node] == ON_PATH;
-        for (node = start; node != NO_HOLDER && marks[node] == ON_PATH; node = nodes[node].holder)
-            marks[node] = ROOTED;
+        for (; node != NO_HOLDER && !climbs[node]; node = nodes[node].holder)
+            climbs[node] = start + 1;
+        cycle = node != NO_HOLDER && climbs[node] == start + 1;
     }
-    free(marks);
+    free(climbs);
     return cycle;
 }
 

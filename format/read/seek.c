@@ -1,22 +1,6 @@
 /* Finds moments, and the objects that are live at them. */
 #include "format/read/file.h"
 
-/* The lowest `index` below `count` that meets `condition`, which all higher ones meet too; otherwise `count`. */
-/* NOLINTBEGIN(bugprone-macro-parentheses): `index` is a name being declared. */
-#define first_where(index, count, condition)       \
-    ({                                             \
-        size_t low = 0, high = (count);            \
-        while (low < high) {                       \
-            size_t index = low + (high - low) / 2; \
-            if (condition)                         \
-                high = index;                      \
-            else                                   \
-                low = index + 1;                   \
-        }                                          \
-        low;                                       \
-    })
-/* NOLINTEND(bugprone-macro-parentheses) */
-
 size_t span_at(const struct process_index *index, uint64_t position)
 {
     return first_where(span, index->spans.count, span_end(&index->spans.at[span]) > position);

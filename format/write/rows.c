@@ -3,7 +3,7 @@
 
 #include "format/write/output.h"
 
-enum { MAX_STRING_BYTES = 1 << 20, SCAN_PIECE_ROWS = 1 << 15 };
+enum { MAX_STRING_BYTES = 1 << 20, SCAN_PIECE_ROWS = 1 << 14 };
 
 /* Returns the id of the row, for the tables that have ids. */
 static uint32_t add_row(struct writer *writer, enum table_kind kind, const void *row)
