@@ -113,6 +113,8 @@ def test_two_moments_of_one_trace(work):
     write(work, trace)
     for arguments in ["--old-at", "scan:1", "run.trail", "run.trail"], ["--old-at", "warm", "run.trail"]:
         assert changes(work, *arguments) == [("grew", "request", 16, 32)]
+    for moment, status in ("0.4", 0), ("0.6", 5):
+        work.leaktrail("diff", "--old-at", "warm", "--new-at", moment, "--error-exitcode", "5", "run.trail", status=status)
 
 
 @pytest.mark.parametrize("before, after", [("gcc -O0", "gcc -O2"), ("gcc -O3", "gcc -O0"), ("gcc -O2", "clang -O2")])

@@ -10,23 +10,23 @@ static int gate(struct request *request, struct diff *diff)
 {
     struct run *runs[2] = {diff->sides[OLD].run, diff->sides[NEW].run};
     struct query queries[2] = {diff->sides[OLD].result.query, diff->sides[NEW].result.query};
+    /* Between scans nothing has a verdict, so all growth counts. */
+    unsigned fail_on = request->fail_on | (moment_has_verdicts(&queries[NEW].at) ? 0 : SHOW(LIVE));
     /* What the user chose to see has no say in what fails. */
-    if (request->fail_on & ~queries[NEW].show || request->query.filter.text) {
+    if (fail_on & ~queries[NEW].show || request->query.filter.text) {
         for (int side = OLD; side <= NEW; side++) {
-            queries[side].show |= request->fail_on;
+            queries[side].show |= fail_on;
             queries[side].filter.text = NULL;
         }
         diff_compute(diff, runs, queries, NULL);
     }
     size_t worse = 0;
     array_each(change, &diff->changes)
-        worse += change->kind <= CHANGE_GREW && request->fail_on >> change->category & 1;
+        worse += change->kind <= CHANGE_GREW && fail_on >> change->category & 1;
     sentences reasons = {0};
     if (worse)
         array_push(&reasons,
                    arena_format(&request->arena, "%s new or grew", text_counted(worse, "record", &request->arena)));
-    if (!moment_has_verdicts(&queries[NEW].at))
-        array_push(&reasons, "there is no verdict between scans");
     for (int side = OLD; side <= NEW; side++)
         verdict_doubts(runs[side], &queries[side], &reasons, &request->arena);
     int status = reasons.count ? request->error_exitcode : 0;

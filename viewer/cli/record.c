@@ -32,7 +32,9 @@ static enum outcome judge(struct request *request, const struct record_result *r
         say("%s outlived the command; recording goes on, and the trace grows until then",
             text_counted(recording->still_running, "process", &request->arena));
     print_verdict(stderr, run, &result, view_command(request, recording->path));
-    bool failed = verdict_failure(run, &result, request->fail_on, &request->arena);
+    const char *failed = verdict_failure(run, &result, request->fail_on, &request->arena);
+    if (failed && request->error_exitcode)
+        say("failed: %s", failed);
     bool broken = run_condition(run) > TRACE_GROWING;
     result_free(&result);
     run_close(run);

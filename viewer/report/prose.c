@@ -78,6 +78,17 @@ static void write_whereabouts(struct prose *prose, const struct record *record)
                    others ? " and " : "", others ? text_counted(others, "other process", &prose->scratch) : "");
 }
 
+/* Keeps both ends of a long path. */
+static const char *short_path(const struct retention *path, struct arena *arena)
+{
+    enum { FIRST_STEPS = 4, LAST_STEPS = 4 };
+    if (path->count <= FIRST_STEPS + LAST_STEPS + 2)
+        return text_join(path->steps, path->count, " > ", arena);
+    uint32_t first = strcmp(path->steps[2], "...") == 0 ? 2 : FIRST_STEPS - path->count % 2;
+    return arena_format(arena, "%s > ... > %s", text_join(path->steps, first, " > ", arena),
+                        text_join(path->steps + path->count - LAST_STEPS, LAST_STEPS, " > ", arena));
+}
+
 static void write_group(struct prose *prose, const struct group *group)
 {
     struct arena *arena = &prose->scratch;
@@ -91,7 +102,7 @@ static void write_group(struct prose *prose, const struct group *group)
                    i + 1 == GROUP_LABELS && group->tally.count > GROUP_LABELS ? ", and others" : "");
     if (group->retained_by.count)
         prose_line(prose, STYLE_PLAIN, "  %s %s", group->state == STATE_INDIRECT ? "under the lost" : "retained by",
-                   text_join(group->retained_by.steps, group->retained_by.count, " > ", arena));
+                   short_path(&group->retained_by, arena));
     if (group->chains > 1)
         prose_line(prose, STYLE_PLAIN, "  from %s, most of all:", text_counted(group->chains, "stack", arena));
     write_stack(prose, group->chain);
