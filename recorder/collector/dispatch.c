@@ -40,6 +40,9 @@ bool dispatch_message(struct image *image, struct reader *reader, enum message_k
     case MESSAGE_THREAD:
         image_add_thread(image, reader, message);
         return true;
+    case MESSAGE_THREAD_NAME:
+        image_rename_thread(image, message);
+        return true;
     case MESSAGE_THREAD_STACK:
         image_add_thread_stack(image, message);
         return true;

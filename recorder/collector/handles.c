@@ -43,7 +43,8 @@ static void sweep(struct handles *handles, uint64_t position)
     size_t kept = 0;
     map_clear(&handles->by_value);
     array_each(value, &handles->values) {
-        if (!value->newest && !value->nested_count && value->released.position + REMEMBERED_RELEASES < position)
+        if (!value->newest && !value->nested_count && !value->early_releases &&
+            value->released.position + REMEMBERED_RELEASES < position)
             continue;
         for (uint32_t index = value->newest; index; index = handles->all.at[index].equals.older)
             handles->all.at[index].owner = kept;
@@ -101,7 +102,7 @@ static void leave_list(const struct handles *handles, uint32_t *newest, uint32_t
 }
 
 /* A program that opens a million files must not fill the trace and the collector with their names. */
-static void set_label(struct image *image, struct handle *handle, const char *text)
+void handles_relabel(struct image *image, struct handle *handle, const char *text)
 {
     struct map *labels = &image->collector->labels;
     uint64_t hash = map_hash_text(text);
@@ -169,31 +170,51 @@ static struct handle *add(struct image *image, struct handle_value *value, struc
     return handle;
 }
 
+/* Returns false for a stream on a descriptor that the image did not open. */
+static bool describe_copy(struct image *image, struct handle *copy, const struct handle *original, bool in_place)
+{
+    if (!original)
+        return !in_place;
+    if (copy->kind == HANDLE_DESCRIPTOR && (original->kind == HANDLE_SOCKET || original->kind == HANDLE_PIPE))
+        copy->kind = original->kind;
+    copy->label = original->label;
+    if (original->long_lived_label)
+        handles_relabel(image, copy, original->long_lived_label);
+    return true;
+}
+
 static void acquire(struct image *image, struct reader *reader, struct handle_value *value,
                     const struct handle_message *message, const char *label)
 {
     struct handles *handles = &image->handles;
-    bool shared = handle_kind_is(message->kind, HANDLE_SHARED);
+    struct handle made = {
+        .value = message->value,
+        .variable = message->variable,
+        .memory = message->memory ?: message->value,
+        .size = message->size,
+        .kind = message->kind,
+    };
+    bool shared = handle_kind_is(made.kind, HANDLE_SHARED), is_copy = message->parent_kind == HANDLE_DESCRIPTOR;
+    if (is_copy && !describe_copy(image, &made, handles_find(image, HANDLE_DESCRIPTOR, message->parent, 0),
+                                  message->parent == message->value))
+        return;
     if (value->newest && !shared)
         handles_end(image, &handles->all.at[value->newest], 0);
     value->nested_count = (shared ? value->nested_count : 0) + message->nested;
     if (message->nested)
         return;
     const struct handle *parent =
-        message->parent_kind ? handles_find(image, message->parent_kind, message->parent, 0) : NULL;
-    struct handle made = {
-        .value = message->value,
-        .variable = message->variable,
-        .memory = message->memory ?: message->value,
-        .size = message->size,
-        .site = stacks_site(&image->collector->stacks, &reader->stack, wrapped_find(image, message->call)->entry,
-                            kinds[message->kind].class, kinds[message->kind].type),
-        .kind = message->kind,
-        .parent = parent ? parent - handles->all.at : 0,
-    };
+        message->parent_kind && !is_copy ? handles_find(image, message->parent_kind, message->parent, 0) : NULL;
+    made.parent = parent ? parent - handles->all.at : 0;
+    made.site = stacks_site(&image->collector->stacks, &reader->stack, wrapped_find(image, message->call)->entry,
+                            kinds[made.kind].class, kinds[made.kind].type);
     if (label && *label)
-        set_label(image, &made, label);
-    add(image, value, made);
+        handles_relabel(image, &made, label);
+    struct handle *handle = add(image, value, made);
+    if (value->early_releases) {
+        value->early_releases--;
+        handles_end(image, handle, 0);
+    }
 }
 
 static void restore(struct image *image, struct handle_value *value, const struct handle_message *message)
@@ -246,7 +267,12 @@ static void release(struct image *image, struct reader *reader, struct handle_va
 {
     struct handle *handle = choose(&image->handles, value, message->variable);
     bool has_stack =
-        !message->nested && (handle_kind_is(message->kind, HANDLE_CHECKED) || image->collector->options->free_stacks);
+        !message->nested && handle_needs_stack(HANDLE_RELEASE, message->kind, image->collector->options->free_stacks);
+    if (handle_kind_is(message->kind, HANDLE_RACING)) {
+        value->early_releases += !handle;
+        while (handle && handle->equals.older)
+            handle = &image->handles.all.at[handle->equals.older];
+    }
     value->misused = !handle;
     if (value->nested_count && (message->nested || !handle)) {
         if (!--value->nested_count && !handle)
@@ -263,16 +289,20 @@ void handles_take(struct image *image, struct reader *reader, enum handle_verb v
 {
     uint64_t key = value_key(message->kind, message->value);
     struct handle_value *value = find_value(&image->handles, key);
+    if (!value && (verb == HANDLE_ACQUIRE || (verb == HANDLE_RELEASE && handle_kind_is(message->kind, HANDLE_RACING))))
+        value = add_value(image, key);
+    if (!value)
+        return;
     if (verb == HANDLE_ACQUIRE)
-        acquire(image, reader, value ?: add_value(image, key), message, label);
-    else if (value && verb == HANDLE_RELEASE)
+        acquire(image, reader, value, message, label);
+    else if (verb == HANDLE_RELEASE)
         release(image, reader, value, message);
-    else if (value && verb == HANDLE_RESTORE)
+    else if (verb == HANDLE_RESTORE)
         restore(image, value, message);
-    else if (value && verb == HANDLE_USE && !value->newest && !value->nested_count)
+    else if (verb == HANDLE_USE && !value->newest && !value->nested_count)
         judge(image, reader, value, message, CHECK_HANDLE_USE_AFTER_FREE);
-    else if (value && verb == HANDLE_RELABEL && value->newest)
-        set_label(image, &image->handles.all.at[value->newest], label);
+    else if (verb == HANDLE_RELABEL && value->newest)
+        handles_relabel(image, &image->handles.all.at[value->newest], label);
 }
 
 bool handles_apply(struct image *image, struct reader *reader, enum handle_verb verb, const uint64_t *body,

@@ -32,7 +32,8 @@ struct handle_value {
     uint64_t key;
     uint32_t newest;       /* of the live handles with this value */
     uint32_t nested_count; /* how often a library holds it for itself */
-    bool misused;          /* the latest release found no handle */
+    uint32_t early_releases;
+    bool misused; /* the latest release found no handle */
     struct released_handle {
         object_id object;
         uint64_t position, size;
@@ -62,6 +63,7 @@ void handles_take(struct image *image, struct reader *reader, enum handle_verb v
 struct handle *handles_find(const struct image *image, enum handle_kind kind, uint64_t value, uint64_t variable);
 /* Releases the handle and its children. `stack` may be none. */
 void handles_end(struct image *image, struct handle *handle, stack_id stack);
+void handles_relabel(struct image *image, struct handle *handle, const char *text);
 string_id handles_label(const struct image *image, const struct handle *handle);
 const char *handle_kind_type(enum handle_kind kind);
 enum object_class handle_kind_class(enum handle_kind kind);

@@ -81,6 +81,7 @@ void image_free(struct image *image)
     map_free(&image->excused);
     map_free(&image->usable_sizes);
     map_free(&image->threads);
+    map_free(&image->early_names);
     map_free(&image->thread_stacks);
     map_free(&image->waits);
     live_free(&image->live);
@@ -110,20 +111,33 @@ size_t image_read_proc(const struct image *image, const char *name, char *buffer
     return length > 0 ? length : 0;
 }
 
-static void write_thread(struct image *image, pid_t tid, const char *name)
+static void write_thread(struct image *image, pid_t tid, string_id name)
 {
-    struct writer *writer = image->collector->writer;
-    writer_thread(writer, &(struct thread){image->id, (thread_id)map_get(&image->threads, tid), tid,
-                                           writer_string(writer, name)});
+    writer_thread(image->collector->writer,
+                  &(struct thread){image->id, (thread_id)map_get(&image->threads, tid), tid, name});
+}
+
+static string_id name_in(const struct image *image, const struct thread_message *message)
+{
+    char name[sizeof message->name + 1] = {0};
+    return writer_string(image->collector->writer, memcpy(name, message->name, sizeof message->name));
+}
+
+void image_rename_thread(struct image *image, const struct thread_message *message)
+{
+    if (map_get(&image->threads, message->tid))
+        write_thread(image, (pid_t)message->tid, name_in(image, message));
+    else
+        *map_put(&image->early_names, message->tid) = name_in(image, message);
 }
 
 void image_add_thread(struct image *image, struct reader *reader, const struct thread_message *message)
 {
     uint64_t *thread = map_put(&image->threads, message->tid);
     if (!message->same_thread || !*thread) {
-        char name[sizeof message->name + 1] = {0};
         *thread = ++image->thread_count;
-        write_thread(image, (pid_t)message->tid, memcpy(name, message->name, sizeof message->name));
+        write_thread(image, (pid_t)message->tid, map_get(&image->early_names, message->tid) ?: name_in(image, message));
+        map_remove(&image->early_names, message->tid);
     }
     reader->thread = (thread_id)*thread;
     stream_thread(image->stream, reader->thread);
@@ -136,7 +150,7 @@ void image_name_thread(struct image *image, pid_t tid)
     size_t length = map_get(&image->threads, tid) ? image_read_proc(image, file, name, sizeof name) : 0;
     if (length) {
         name[length - 1] = '\0';
-        write_thread(image, tid, name);
+        write_thread(image, tid, writer_string(image->collector->writer, name));
     }
 }
 

@@ -88,6 +88,7 @@ struct image {
 
     thread_id thread_count;
     struct map threads;       /* from a tid to its thread_id */
+    struct map early_names;   /* from a tid that is not among them yet to a string_id */
     struct map thread_stacks; /* from a descriptor to its index in `stacks`, plus one */
     ARRAY(struct thread_stack_message) stacks;
     struct map waits;
@@ -104,6 +105,7 @@ void image_free(struct image *image);
 void image_note(struct image *image, const char *text);
 
 void image_add_thread(struct image *image, struct reader *reader, const struct thread_message *message);
+void image_rename_thread(struct image *image, const struct thread_message *message);
 void image_add_thread_stack(struct image *image, const struct thread_stack_message *message);
 /* Reads the thread's name anew. */
 void image_name_thread(struct image *image, pid_t tid);

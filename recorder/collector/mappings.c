@@ -27,7 +27,8 @@ static void add(struct image *image, struct mapping mapping, struct range range)
         return;
     mapping.range = range;
     mapping.object =
-        mapping.site ? stream_acquire(image->stream, CLASS_MMAP, mapping.site, range.end - range.start, 0) : 0;
+        mapping.site ? stream_acquire(image->stream, CLASS_MMAP, mapping.site, range.end - range.start, mapping.label)
+                     : 0;
     insert(&image->mappings, mapping);
 }
 
@@ -58,13 +59,23 @@ static frame_id entry_frame(struct image *image, const char *name)
     return stacks_entry(&image->collector->stacks, libc, name);
 }
 
+static string_id label_of(struct image *image, const struct reader *reader, enum map_call call, int fd)
+{
+    if (call != MAP_CALL_MMAP)
+        return call == MAP_CALL_MREMAP && reader->remapping.count ? reader->remapping.at[0].label : 0;
+    const struct handle *file = fd < 0 ? NULL : handles_find(image, HANDLE_DESCRIPTOR, fd, 0);
+    return file && file->label ? file->label : writer_string(image->collector->writer, fd < 0 ? "anonymous" : "a file");
+}
+
 static void map(struct image *image, struct reader *reader, enum map_call call, const struct map_message *message)
 {
     static const char *const names[] = {"mmap", "mremap", "shmat"};
     struct mapping mapping = {.for_allocator = message->for_allocator};
-    if (!mapping.for_allocator && call < MAP_CALL_SBRK)
+    if (!mapping.for_allocator && call < MAP_CALL_SBRK) {
+        mapping.label = label_of(image, reader, call, message->fd);
         mapping.site = stacks_site(&image->collector->stacks, &reader->stack, entry_frame(image, names[call]),
                                    CLASS_MMAP, call == MAP_CALL_SHMAT ? "shared memory segment" : "mapping");
+    }
     struct range range = {message->start, message->end};
     cut(image, range, false, 0, NULL);
     add(image, mapping, range);
@@ -82,10 +93,10 @@ void mappings_apply(struct image *image, struct reader *reader, enum message_kin
             add(image, *mapping, mapping->range);
         }
     }
-    reader->remapping.count = 0;
-    if (kind == MESSAGE_MAP) {
+    if (kind == MESSAGE_MAP)
         map(image, reader, call, message);
-    } else if (kind != MESSAGE_REMAP_FAILED) {
+    reader->remapping.count = 0;
+    if (kind == MESSAGE_UNMAP || kind == MESSAGE_REMAP) {
         static const char *const names[] = {"munmap", "mremap", "shmdt"};
         bool has_stack = image->collector->options->free_stacks && !message->for_allocator && call < MAP_CALL_SBRK;
         stack_id stack =

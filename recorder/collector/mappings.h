@@ -12,6 +12,7 @@ struct mapping {
     struct range range;
     object_id object; /* none for the allocator's, for sbrk, and for inherited ones */
     site_id site;
+    string_id label;
     bool for_allocator;
 };
 

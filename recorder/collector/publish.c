@@ -78,6 +78,8 @@ static string_id name_root(struct namer *namer, struct publication *publication,
         return thread_text(publication, "register", root.owner);
     case ROOT_MAPPING:
         return writer_string(publication->writer, "mapped memory");
+    case ROOT_UNJOINED:
+        return writer_string(publication->writer, "a finished thread that was not joined");
     case ROOT_RUNTIME:
         return writer_string(publication->writer, "the C runtime");
     default:

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "format/base/memory.h"
+#include "recorder/collector/descriptors.h"
 #include "recorder/collector/drain.h"
 #include "recorder/collector/frees.h"
 #include "recorder/collector/holdings.h"
@@ -73,6 +74,9 @@ static void gather(const struct image *image, struct publication *publication)
         array_push(&input->files, *file);
     array_each(stack, &image->stacks)
         array_push(&input->stacks, *stack);
+    handles_each(handle, &image->handles)
+        if (handle->kind == HANDLE_THREAD)
+            array_push(&input->unjoined, handle->value);
     mapping_list mappings = mappings_list(&image->mappings);
     array_each(mapping, &mappings) {
         ranges_add(mapping->for_allocator ? &input->allocator_mappings : &input->program_mappings, mapping->range);
@@ -80,7 +84,8 @@ static void gather(const struct image *image, struct publication *publication)
             publish_add_handle(publication, (struct scan_node){.object = mapping->object,
                                                                .size = mapping->range.end - mapping->range.start,
                                                                .address = mapping->range.start,
-                                                               .site = mapping->site});
+                                                               .site = mapping->site,
+                                                               .label = mapping->label});
     }
     array_free(&mappings);
 }
@@ -138,6 +143,7 @@ static bool scan_stopped(struct image *image, const struct stop *stop, const str
     }
     /* The first thread may have exited, and taken the process's entry in /proc with it. */
     input->pid = input->threads.count && image->pid == image->own_pid ? (pid_t)input->threads.at[0].tid : image->pid;
+    descriptors_verify(image, input->pid);
     gather(image, publication);
     if (!scan_run(input, &publication->result, error)) {
         publish_discard(publication);

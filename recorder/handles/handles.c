@@ -47,7 +47,8 @@ static inline __attribute__((always_inline)) void send(struct handle_call *call,
         return;
     message->key = handle_kind_is(message->kind, HANDLE_RELATED) ? 0 : message->value;
     message->nested = !call || call->nested;
-    if (!message->nested)
+    bool has_stack = !message->nested && handle_needs_stack(verb, message->kind, probe.free_stacks);
+    if (has_stack)
         message->call = handle_call_send(thread, call);
     size_t length = label ? strnlen(label, PATH_MAX) : 0;
     uint32_t words = MESSAGE_WORDS(bytes + length);
@@ -57,7 +58,7 @@ static inline __attribute__((always_inline)) void send(struct handle_call *call,
     if (length)
         memcpy((char *)space + bytes, label, length);
     thread_publish(thread, MESSAGE_HANDLE, verb, words, thread_stamp(message->key));
-    if (!message->nested) {
+    if (has_stack) {
         call->sent_to = thread;
         call->sent_head = thread->head;
     }

@@ -57,7 +57,8 @@ static inline void handle_call_leave(const struct handle_call *call)
 struct handle_details {
     const void *variable; /* that the handle was written to: tells equal values apart */
     const char *label;
-    enum handle_kind parent_kind; /* the handle is released with its parent */
+    /* A handle is released with its parent. A descriptor is not, but takes its kind and label from it. */
+    enum handle_kind parent_kind;
     uint64_t parent;
     uint64_t size;
     const void *memory; /* the heap block that it stands for, where that is not its value */

@@ -11,6 +11,8 @@ enum handle_trait {
     HANDLE_CHECKED = 2,
     /* Has a parent or children. All events of such kinds are ordered together, not only those of one value. */
     HANDLE_RELATED = 4,
+    /* Shared, but only since a release is told after the call, and so before the acquisition or after the next one. */
+    HANDLE_RACING = 8,
 };
 
 /* X(name, class, type as written in source, traits). Values are per kind, but all of CLASS_FD share theirs. */
@@ -20,7 +22,7 @@ enum handle_trait {
     X(PIPE, CLASS_FD, "pipe", 0)                  \
     X(FILE, CLASS_FD, "FILE", 0)                  \
     X(DIR, CLASS_FD, "DIR", 0)                    \
-    X(THREAD, CLASS_THREAD, "pthread_t", 0)
+    X(THREAD, CLASS_THREAD, "pthread_t", HANDLE_SHARED | HANDLE_RACING)
 
 #define HANDLE_KINDS(X) POSIX_HANDLE_KINDS(X)
 
@@ -44,6 +46,11 @@ static inline bool handle_kind_is(enum handle_kind kind, enum handle_trait trait
 
 /* The detail of a MESSAGE_HANDLE. */
 enum handle_verb { HANDLE_ACQUIRE, HANDLE_RELEASE, HANDLE_RESTORE, HANDLE_USE, HANDLE_RELABEL };
+
+static inline bool handle_needs_stack(enum handle_verb verb, enum handle_kind kind, bool free_stacks)
+{
+    return verb == HANDLE_ACQUIRE || free_stacks || handle_kind_is(kind, HANDLE_CHECKED);
+}
 
 /* May end before `parent`; what is missing is zero. */
 struct handle_message {

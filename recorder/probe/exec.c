@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "recorder/handles/posix/streams.h"
 #include "recorder/probe/dynamic.h"
 #include "recorder/probe/environment.h"
 #include "recorder/probe/thread.h"
@@ -142,5 +143,6 @@ EXPORT int system(const char *command)
 
 EXPORT FILE *popen(const char *command, const char *mode)
 {
-    return WITH_FOLLOWED_ENVIRON(DYNAMIC_NEXT(popen)(command, mode));
+    struct handle_call call = HANDLE_CALL("popen", DYNAMIC_NEXT(popen));
+    return stream_opened(&call, WITH_FOLLOWED_ENVIRON(DYNAMIC_NEXT(popen)(command, mode)), command);
 }

@@ -13,7 +13,7 @@ static uintptr_t page_end(const void *start, size_t length)
 }
 
 static void send_range(enum message_kind kind, enum map_call call, struct caller caller, const void *return_address,
-                       const void *start, uintptr_t end)
+                       const void *start, uintptr_t end, int fd)
 {
     struct thread *thread = thread_enter();
     if (!thread)
@@ -21,6 +21,7 @@ static void send_range(enum message_kind kind, enum map_call call, struct caller
     struct map_message message = {
         .start = (uintptr_t)start,
         .end = end,
+        .fd = fd,
         .for_allocator =
             allocator_depth || modules[modules_slot_at((uintptr_t)return_address)].role == MODULE_ALLOCATOR,
     };
@@ -30,13 +31,15 @@ static void send_range(enum message_kind kind, enum map_call call, struct caller
     thread_leave(thread);
 }
 
-#define SEND(kind, call, start, end) send_range(kind, call, ARCH_CALLER(), __builtin_return_address(0), start, end)
+#define SEND_FILE(kind, call, start, end, fd) \
+    send_range(kind, call, ARCH_CALLER(), __builtin_return_address(0), start, end, fd)
+#define SEND(kind, call, start, end) SEND_FILE(kind, call, start, end, -1)
 
 static void *wrap_mmap(void *hint, size_t length, int protection, int flags, int fd, off_t offset)
 {
     void *start = mmap(hint, length, protection, flags, fd, offset);
     if (start != MAP_FAILED)
-        SEND(MESSAGE_MAP, MAP_CALL_MMAP, start, page_end(start, length));
+        SEND_FILE(MESSAGE_MAP, MAP_CALL_MMAP, start, page_end(start, length), flags & MAP_ANONYMOUS ? -1 : fd);
     return start;
 }
 

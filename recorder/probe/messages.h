@@ -15,6 +15,7 @@ enum message_kind {
     MESSAGE_USABLE_SIZE,   /* the program learnt that a block may be used up to this size */
     MESSAGE_TIME,          /* of the monotonic clock, in microseconds */
     MESSAGE_THREAD,
+    MESSAGE_THREAD_NAME, /* a thread_message about any thread */
     MESSAGE_THREAD_STACK,
     MESSAGE_MAP,
     MESSAGE_UNMAP,
@@ -82,6 +83,7 @@ enum map_call { MAP_CALL_MMAP, MAP_CALL_MREMAP, MAP_CALL_SHMAT, MAP_CALL_SBRK };
 struct map_message {
     uint64_t key;
     uint64_t start, end;
+    int32_t fd; /* that mmap was given; -1 for anonymous memory */
     bool for_allocator;
 };
 

@@ -160,6 +160,11 @@ root_list roots_find(const struct scan_input *input, struct memory *memory)
     array_each(range, &candidates)
         array_push(&roots, (struct root_range){.range = *range, .kind = ROOT_MAPPING});
 
+    array_each(thread, &input->unjoined)
+        if (ranges_hold(&survey.dead, *thread))
+            array_push(&roots, (struct root_range){.range = {*thread, *thread + ARCH_THREAD_DESCRIPTOR_BYTES},
+                                                   .kind = ROOT_UNJOINED});
+
     array_free(&candidates);
     array_free(&arenas);
     array_free(&named);

@@ -242,6 +242,7 @@ void scan_input_free(struct scan_input *input)
     array_free(&input->files);
     array_free(&input->threads);
     array_free(&input->stacks);
+    array_free(&input->unjoined);
     array_free(&input->program_mappings);
     array_free(&input->allocator_mappings);
 }

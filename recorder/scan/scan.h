@@ -46,10 +46,20 @@ struct scan_input {
     file_list files;
     context_list threads;
     ARRAY(struct thread_stack_message) stacks; /* of all threads made, running or not */
+    ARRAY(uint64_t) unjoined;                  /* the descriptors of threads, which keep their return values */
     range_list program_mappings, allocator_mappings;
 };
 
-enum root_kind { ROOT_DATA, ROOT_TLS, ROOT_MAPPING, ROOT_STACK, ROOT_REGISTER, ROOT_RUNTIME, ROOT_EXCUSED };
+enum root_kind {
+    ROOT_DATA,
+    ROOT_TLS,
+    ROOT_MAPPING,
+    ROOT_STACK,
+    ROOT_REGISTER,
+    ROOT_UNJOINED,
+    ROOT_RUNTIME,
+    ROOT_EXCUSED
+};
 
 struct root {
     enum root_kind kind;

@@ -1,0 +1,76 @@
+/* Records threads until they are joined or detached, with their names. Also tells the collector where they have their
+ * stacks: glibc keeps that of a finished thread for the next one, and what is left in it keeps nothing alive. */
+#include <sys/prctl.h>
+
+#include "recorder/handles/forward.h"
+
+static void tell_stack(pthread_t thread, const pthread_attr_t *attributes)
+{
+    KEEP_ERRNO();
+    pthread_attr_t defaults;
+    pthread_attr_init(&defaults);
+    void *supplied;
+    size_t size, page = getpagesize();
+    pthread_attr_getstack(attributes ?: &defaults, &supplied, &size);
+    /* Without a stack of the program's, the end of the reported range is 0. */
+    struct thread_stack_message message = {.descriptor = thread, .end = (uintptr_t)supplied + size};
+    message.supplied = message.end != 0;
+    if (!message.supplied) {
+        pthread_attr_getstacksize(attributes ?: &defaults, &size);
+        message.end = (thread + ARCH_THREAD_DESCRIPTOR_BYTES + page - 1) & -page;
+    }
+    message.start = message.end - size;
+    pthread_attr_destroy(&defaults);
+    thread_tell(MESSAGE_THREAD_STACK, &message, sizeof message);
+}
+
+static void started(struct handle_call *call, pthread_t thread, const pthread_attr_t *attributes)
+{
+    int state = PTHREAD_CREATE_JOINABLE;
+    if (attributes)
+        pthread_attr_getdetachstate(attributes, &state);
+    tell_stack(thread, attributes);
+    if (state == PTHREAD_CREATE_JOINABLE)
+        handle_acquire(call, HANDLE_THREAD, thread, NULL);
+}
+
+static void tell_name(pthread_t thread, const char *name)
+{
+    clockid_t clock;
+    if (pthread_getcpuclockid(thread, &clock))
+        return;
+    /* The kernel numbers a thread's clock by its tid. */
+    struct thread_message message = {.tid = ~clock >> 3};
+    char label[sizeof message.name] = {0};
+    memcpy(label, name, strnlen(name, sizeof label - 1));
+    memcpy(message.name, label, sizeof label);
+    thread_tell(MESSAGE_THREAD_NAME, &message, sizeof message);
+    handle_relabel(HANDLE_THREAD, thread, label);
+}
+
+#define RELEASE handle_release(&call, HANDLE_THREAD, a, NULL)
+
+/* What follows a call that returned 0, which is success for all of them. */
+#define THREAD_CALL(name, ...)               \
+    EXPORT_WRAPPER(name)                     \
+    {                                        \
+        FORWARD(name);                       \
+        probe_start();                       \
+        uintptr_t result = real(PASS_WORDS); \
+        if (!(int)result)                    \
+            __VA_ARGS__;                     \
+        return result;                       \
+    }
+
+THREAD_CALL(pthread_create, started(&call, *(pthread_t *)a, (const pthread_attr_t *)b))
+THREAD_CALL(thrd_create, started(&call, *(pthread_t *)a, NULL))
+THREAD_CALL(pthread_join, RELEASE)
+THREAD_CALL(pthread_tryjoin_np, RELEASE)
+THREAD_CALL(pthread_timedjoin_np, RELEASE)
+THREAD_CALL(pthread_clockjoin_np, RELEASE)
+THREAD_CALL(pthread_detach, RELEASE)
+THREAD_CALL(thrd_join, RELEASE)
+THREAD_CALL(thrd_detach, RELEASE)
+THREAD_CALL(pthread_setname_np, tell_name(a, (const char *)b))
+THREAD_CALL(prctl,
+            (int)a == PR_SET_NAME && !probe_in_borrowed_memory() ? tell_name(pthread_self(), (const char *)b) : (void)0)
