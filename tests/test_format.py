@@ -1,14 +1,17 @@
 """The trace format against its manual page: a second reader, and files from a second writer."""
+import json
 import struct
 
 import pytest
 from xxhash import xxh3_64_intdigest as xxh3
 
 import second_reader
-from harness import BUILD
+from harness import BUILD, ROOT
 from second_reader import CATALOG, END, TABLES
 
 TOOL = BUILD / "unit" / "format_files"
+# Written by release 1.0 and never to be written again: every later release must read it.
+KEPT = ROOT / "tests" / "traces" / "version-1.trail"
 KINDS = {name: kind for kind, (name, _) in TABLES.items()}
 
 
@@ -64,6 +67,26 @@ def test_the_story_uses_every_table(story):
 def test_a_second_reader_agrees(work, story, share):
     data = story[:int(len(story) * share)]
     assert dump(work, data) == second_reader.describe(data)
+
+
+def test_a_second_reader_agrees_on_a_real_recording(work):
+    work.record("sh", "-c", "ls / | sort; perl -e 'for (1..3) { my @a = map { [$_] } 1..3000 }'")
+    data = (work.path / "run.trail").read_bytes()
+    assert dump(work, data) == second_reader.describe(data)
+
+
+def contains(given, kept):
+    """Whether two JSON values are equal but for keys that were added since."""
+    if isinstance(kept, dict):
+        return all(key in given and contains(given[key], value) for key, value in kept.items())
+    if isinstance(kept, list):
+        return len(given) == len(kept) and all(map(contains, given, kept))
+    return given == kept
+
+
+def test_a_trace_of_version_1_still_gives_its_report(work):
+    assert dump(work, KEPT.read_bytes()) == second_reader.describe(KEPT.read_bytes())
+    assert contains(work.report(trace=KEPT), json.loads(KEPT.with_suffix(".json").read_text()))
 
 
 def test_unknown_chunks_tables_and_columns_are_skipped(work, story):

@@ -46,11 +46,10 @@ void builder_add_object(struct builder *builder, const struct object *object)
     if (object->label)
         builder_set_label(builder, object->label);
     array_push(&builder->ids, object->id);
-    struct run *run = builder->runs.count ? array_last(&builder->runs) : NULL;
-    if (run && run->time == object->born && run->thread == object->thread)
-        run->births++;
-    else
-        array_push(&builder->runs, (struct run){.births = 1, .time = object->born, .thread = object->thread});
+    if (!builder->runs.count || array_last(&builder->runs)->time != object->born ||
+        array_last(&builder->runs)->thread != object->thread)
+        array_push(&builder->runs, (struct run){.time = object->born, .thread = object->thread});
+    array_last(&builder->runs)->births++;
 }
 
 static struct bytes written(struct varints column)

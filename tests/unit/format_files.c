@@ -316,8 +316,9 @@ static void two_threads_can_write_at_once(void **state)
     for (uint32_t index = 0; index < MANY; index++) {
         assert_int_equal(graph.nodes.at[index].holder, index - 1);
         assert_int_equal(strtoul(trace->strings.at[graph.nodes.at[index].via], NULL, 10), index);
-        assert_int_equal(trace->sites.at[live.at[index].site].stack, live.at[index].size);
     }
+    array_each(object, &live)
+        assert_int_equal(trace->sites.at[object->site].stack, object->size);
     array_free(&live);
     scan_graph_free(&graph);
     trace_close(trace);
