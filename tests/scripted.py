@@ -11,6 +11,7 @@ CHECKS = ("double-free invalid-free mismatched-free handle-use-after-free handle
           "request-not-completed mpi-call-failed mpi-abort send-buffer-modified").split()
 ENDS = "unknown exit signal exec".split()
 ORIGINS = "spawn fork exec".split()
+NO_HOLDER = 2 ** 32 - 1
 LIBC = "/usr/lib/libc.so.6"
 
 
@@ -53,7 +54,8 @@ class Trace:
         self.say("file", name, began)
 
     def say(self, command, *fields):
-        words = ("x" + f.encode("utf-8", "surrogateescape").hex() if isinstance(f, str) else str(int(f)) for f in fields)
+        words = ("x" + f.encode("utf-8", "surrogateescape").hex() if isinstance(f, str) else str(int(f))
+                 for f in fields)
         self.lines.append(" ".join((command, *words)))
 
     def next_id(self, table):
@@ -69,7 +71,8 @@ class Trace:
     def frame(self, call):
         symbols = [field for c in (*call.inlined, call) if c.function for field in
                    (c.function, c.linkage or c.function, c.aliases, c.file, c.line, c.column, c.function_line)]
-        return self.row("frame", self.row("module", call.module, self.build + call.module), 0, 0x1000 + call.line, *symbols)
+        module = self.row("module", call.module, self.build + call.module)
+        return self.row("frame", module, 0, 0x1000 + call.line, *symbols)
 
     def stack(self, *calls):
         """Innermost first, from the recorded call on. main and the start-up code are added."""
@@ -119,7 +122,7 @@ class Trace:
         index = {block: i for i, block in enumerate(self.live)}
         for block in self.live:
             self.say("node", block.id, block.size, 0 if block.maker == self.counts["process"] else block.maker,
-                     block.site, STATES.index(block.state), index.get(block.holder, 2 ** 32 - 1), block.label, block.via)
+                     block.site, STATES.index(block.state), index.get(block.holder, NO_HOLDER), block.label, block.via)
             for target in block.points_at:
                 self.say("edge", index[block], index[target])
         self.say("scan", final)
@@ -143,6 +146,7 @@ def write(work, *traces):
     with open(shared / "scribe.lock", "w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         if not scribe.exists():
-            subprocess.run(["gcc", "-D_GNU_SOURCE", '-DLEAKTRAIL_VERSION=""', f"-I{ROOT}", "-o", scribe, PROGRAMS / "scribe.c",
-                            *(ROOT / "format").rglob("*.c"), "-llz4", "-lxxhash", "-pthread"], check=True)
+            subprocess.run(["gcc", "-D_GNU_SOURCE", '-DLEAKTRAIL_VERSION=""', f"-I{ROOT}", "-o", scribe,
+                            PROGRAMS / "scribe.c", *(ROOT / "format").rglob("*.c"), "-llz4", "-lxxhash", "-pthread"],
+                           check=True)
     work.run(scribe, input="".join(trace.script() for trace in traces))

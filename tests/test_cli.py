@@ -20,7 +20,8 @@ def test_version(work):
     ("", "no command"), ("recrod", "'recrod'"), ("report", "TRACE"), ("record", "COMMAND"), ("diff a", "OLD NEW"),
     ("report --bogus a", "'--bogus'"), ("report -x a", "'-x'"), ("report a --top", "needs a value"),
     ("report --top 0 a", "--top"), ("report --top 3x a", "'3x'"), ("report --format xml a", "'xml'"),
-    ("report --show definite,lost a", "'lost'"), ("report --fail-on live a", "'live'"), ("report --by size a", "'size'"),
+    ("report --show definite,lost a", "'lost'"), ("report --fail-on live a", "'live'"),
+    ("report --by size a", "'size'"),
     ("report --error-exitcode 256 a", "'256'"), ("view --follow=1 a", "takes no value"), ("snapshot me", "'me'"),
     ("diff --format sarif a b", "'sarif'"), ("report missing.trail", "missing.trail"), ("report .", "no *.trail"),
     ("report /etc/passwd", "/etc/passwd"), ("report \033[2J", "\\x1b[2J")])

@@ -9,8 +9,7 @@ from scripted import Call, Trace, write
 
 def changes(work, *arguments):
     found = json.loads(work.leaktrail("diff", "--format", "json", *arguments).stdout)["changes"]
-    return [(c["change"], functions(c)[1], c["old"]["bytes"] or c["old"]["count"], c["new"]["bytes"] or c["new"]["count"])
-            for c in found]
+    return [(c["change"], functions(c)[1], c["old"]["bytes"], c["new"]["bytes"]) for c in found]
 
 
 def compare(work, old, new, *arguments, rebuilt=True):
@@ -39,7 +38,10 @@ def f(line, **details):
     ([(8, "ns::make<unsigned long>(int) [clone .constprop.0]")], [(8, "make<long unsigned int>")]),
     ([(8, "tail_caller", "f", "forwarder")], [(8, "f")]),
     ([(8, "walk"), (8, "walk", Call("walk", 14)), (8, "walk", Call("walk", 15))], [(8, "walk")] * 3),
-], ids=["moved", "spread-out", "call-added-above", "swapped", "inlined", "respelt", "tail-calls", "recursion"])
+    ([(8, f(10)), (24, f(12, column=9))], [(8, f(12, column=9)), (24, f(12, column=9))]),
+    ([(8, "g"), (24, "g")], [(8, f(10), "g"), (24, f(12), "g")]),
+], ids=["moved", "spread-out", "call-added-above", "swapped", "inlined", "respelt", "tail-calls", "recursion",
+        "shared-call", "two-tail-calls"])
 def test_a_leak_is_recognised_after_a_rebuild(work, old, new):
     assert compare(work, old, new) == []
 
@@ -66,7 +68,7 @@ def test_each_kind_of_change_in_text_and_json(work):
     assert compare(work, OLD, NEW) == [("new", "added", 0, 50), ("grew", "more", 20, 40), ("shrank", "fewer", 60, 30),
                                        ("gone", "fixed", 40, 0)]
     text = work.leaktrail("diff", "old.trail", "new.trail").stdout
-    assert "grew: 40 bytes in 2 blocks definitely lost\n  was 20 bytes in 1 block\n    malloc\n    more app.c:10" in text
+    assert "grew: 40 bytes in 2 blocks definitely lost\n  was 20 bytes in 1 block\n    malloc\n    more app.c" in text
     assert text.endswith("1 new, 1 grew, 1 shrank, 1 gone, 1 unchanged.\n")
 
 
@@ -114,7 +116,8 @@ def test_two_moments_of_one_trace(work):
     for arguments in ["--old-at", "scan:1", "run.trail", "run.trail"], ["--old-at", "warm", "run.trail"]:
         assert changes(work, *arguments) == [("grew", "request", 16, 32)]
     for moment, status in ("0.4", 0), ("0.6", 5):
-        work.leaktrail("diff", "--old-at", "warm", "--new-at", moment, "--error-exitcode", "5", "run.trail", status=status)
+        work.leaktrail("diff", "--old-at", "warm", "--new-at", moment, "--error-exitcode", "5", "run.trail",
+                       status=status)
 
 
 @pytest.mark.parametrize("before, after", [("gcc -O0", "gcc -O2"), ("gcc -O3", "gcc -O0"), ("gcc -O2", "clang -O2")])

@@ -53,7 +53,8 @@ def test_json_has_the_documented_shape(work):
     write(work, every_kind())
     report = work.report()
     assert (report["schema"], report["complete"], report["suppressed"]) == (1, True, [])
-    assert report["processes"][0].items() >= dict(pid=101, rank=None, command=["./app"], end="exit", scanned=True).items()
+    [process] = report["processes"]
+    assert process.items() >= dict(pid=101, rank=None, command=["./app"], end="exit", scanned=True).items()
     assert report["totals"] == dict(allocations=7, frees=0, allocated_bytes=3374, peak_bytes=3374)
     [kept] = made_in(report, "keep")
     assert kept.items() >= {"class": "heap", "type": None, "state": "reachable", "count": 1, "bytes": 200, "ranks": [],
@@ -161,6 +162,7 @@ def test_at_shows_what_was_there_then(work, moment, expected, checks):
 def test_a_scan_says_what_was_lost_since_the_one_before(work):
     write(work, phases())
     assert "lost since scan 1: 30 bytes in 1 block" in text(work, "--at", "scan:2")
+    assert "moments for --at: loaded, scan:1 to scan:2" in text(work)
 
 
 @pytest.mark.parametrize("moment, cause", [("scan:9", "scan:1 to scan:3"), ("lodaed", "such as loaded")])

@@ -140,11 +140,12 @@ def test_unused_entries_are_listed_on_request(work):
 
 def test_built_in_entries_are_counted_and_can_be_turned_off(work):
     trace = Trace()
-    trace.make(272, Call("allocate_dtv", module="/lib/ld-linux.so.2"), "pthread_create", entry="calloc", state="possible")
+    table = trace.make(272, Call("allocate_dtv", module="/lib/ld-linux.so.2"), entry="calloc", state="possible")
+    trace.make(1, "users", state="possible", holder=table)
     trace.make(5, "on_purpose", state="ignored")
     write(work, trace)
     assert [hidden["bytes"] for hidden in work.report()["suppressed"]] == [272, 5]
-    assert visible(work.report("--no-default-suppressions")) == ["allocate_dtv"]
+    assert visible(work.report("--no-default-suppressions")) == ["allocate_dtv", "users"]
 
 
 @pytest.mark.parametrize("clean", [entry("match-leak-kinds: definite", "fun:malloc", "fun:block"), "leak:block\n"])

@@ -29,8 +29,8 @@ class Graph:
         self.relays = [pick.choices(RELAYS, k=pick.randrange(5)) for _ in range(count)]
         self.roots = [(block, self.offset()) for block in pick.sample(range(count), count // 8)]
         # Pointers stay among neighbours, which makes many small structures with rings and shared members.
-        self.pointers = [[((block + pick.randint(-4, 4)) % count, self.offset()) for _ in range(pick.choice([0, 0, 1, 1, 2, 3]))]
-                         for block in range(count)]
+        self.pointers = [[((block + pick.randint(-4, 4)) % count, self.offset())
+                          for _ in range(pick.choice([0, 0, 1, 1, 2, 3]))] for block in range(count)]
 
     def offset(self):
         return self.random.choice([0, 0, 0, 0, 16, 33, 48])
@@ -45,16 +45,18 @@ class Graph:
         lines += [f"STEP {name}(void **rest) {{ return ((step_t *)*rest)(rest + 1); }}" for name in RELAYS]
         for block, size in enumerate(self.sizes):
             call = ALLOCATORS[self.allocators[block]].format(size)
-            lines.append(f"STEP make_{block}(void **rest) {{ void *volatile p = {call}; return memset(p, 0, {size}); }}")
+            lines.append(f"STEP make_{block}(void **rest) {{ void *volatile p={call}; return memset(p, 0, {size}); }}")
         lines.append("STEP build(void) {")
         for block in range(len(self.sizes)):
             first, *rest = reversed(self.stack(block)[1:-2])
             lines.append(f"all[{block}] = {first}((void *[]){{{', '.join([*rest, '0'])}}});")
         for block, targets in enumerate(self.pointers):
-            lines += [f"((char **)all[{block}])[{2 + i}] = all[{to}] + {offset};" for i, (to, offset) in enumerate(targets)]
+            lines += [f"((char **)all[{block}])[{2 + i}] = all[{to}] + {offset};"
+                      for i, (to, offset) in enumerate(targets)]
         lines += [f"roots[{i}] = all[{block}] + {offset};" for i, (block, offset) in enumerate(self.roots)]
         lines += [f"for (int i = 0; i < {len(self.sizes)}; i++) all[i] = 0;", "return 0; }",
-                  "STEP scrub(void) { volatile char room[16384]; for (int i = 0; i < 16384; i++) room[i] = 0; return 0; }",
+                  "STEP scrub(void) { volatile char room[16384];",
+                  "for (int i = 0; i < 16384; i++) room[i] = 0; return 0; }",
                   "int main(void) { build(); scrub(); return 0; }"]
         return "\n".join(lines)
 
@@ -71,7 +73,8 @@ class Graph:
         cut = pick.randrange(len(name))
         return pick.choice([f"fun:{name}"] * 6 + [
             f"fun:{name[:cut]}*", f"fun:*{name[cut:]}", f"fun:{name[:cut]}?{name[cut + 1:]}", f"fun:{name[:-1]}",
-            f"fun:{pick.choice(RELAYS)}", "obj:*/graph", "obj:*vgpreload*", "src:graph.c", "...", f"...\nfun:{name}", "..."])
+            f"fun:{pick.choice(RELAYS)}", "obj:*/graph", "obj:*vgpreload*", "src:graph.c",
+            "...", f"...\nfun:{name}", "..."])
 
     def entry(self, name):
         pick = self.random
@@ -88,20 +91,20 @@ class Graph:
 
 
 def valgrind(work, program, *options):
-    """The (function that made it, state, bytes) of each record, and how many blocks were suppressed."""
+    """The functions and the state of each record."""
     work.run("valgrind", "--leak-check=full", "--show-leak-kinds=all", "--undef-value-errors=no", "--xml=yes",
              "--xml-file=valgrind.xml", "--default-suppressions=no", *options, program)
-    return [([name.text for name in error.iter("fn")], STATES[error.findtext("kind")], int(error.findtext("xwhat/leakedblocks")))
+    return [([name.text for name in error.iter("fn")], STATES[error.findtext("kind")])
             for error in ElementTree.parse(work.path / "valgrind.xml").iter("error")]
 
 
 def states_by_block(records):
-    return {int(match[1]): state for names, state, _ in records if (match := re.fullmatch(r"make_(\d+)", names[1]))}
+    return {int(match[1]): state for names, state in records if (match := re.fullmatch(r"make_(\d+)", names[1]))}
 
 
 def leaktrail_states(work, *arguments):
     report = work.report("--no-default-suppressions", *arguments)
-    return states_by_block((functions(o), o["state"], o["count"]) for o in report["objects"])
+    return states_by_block((functions(o), o["state"]) for o in report["objects"])
 
 
 @pytest.mark.parametrize("seed", SEEDS)
@@ -115,7 +118,8 @@ def test_states_and_matches_agree_with_valgrind(work, seed):
     assert len(theirs) == len(graph.sizes) and len(set(theirs.values())) == 4
 
     # Which member of a lost ring is its head depends on addresses, so only the number of heads must agree.
-    ringed = {block for block in theirs if block in graph.reached_from([block]) and theirs[block] in ("definite", "indirect")}
+    lost = [block for block in theirs if theirs[block] in ("definite", "indirect")]
+    ringed = {block for block in lost if block in graph.reached_from([block])}
     assert Counter(ours.values()) == Counter(theirs.values())
     assert [block for block in theirs if ours[block] != theirs[block] and block not in ringed] == []
 
@@ -126,8 +130,8 @@ def test_states_and_matches_agree_with_valgrind(work, seed):
     assert matched and matched - unsure <= hidden
     assert hidden <= matched | unsure | graph.reached_from(matched | unsure)
     assert not [block for block in hidden - matched - unsure if ours[block] in ("definite", "reachable")]
-    for head in matched - unsure:
-        assert not [to for to, offset in graph.pointers[head] if ours[head] == "definite" and shown.get(to) == "indirect"]
+    heads = [block for block in matched - unsure if ours[block] == "definite"]
+    assert not [to for head in heads for to, _ in graph.pointers[head] if shown.get(to) == "indirect"]
 
 
 @pytest.mark.parametrize("level", ["-O0", "-O2"])

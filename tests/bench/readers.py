@@ -13,6 +13,7 @@ import tempfile
 from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
+FORMATS = ("json", "folded", "massif", "sarif")
 MOST_RATIO = 3  # to a plain report
 MOST_JOB_GROWTH = 1.5  # of the time per trace, from the smallest job to the largest
 MOST_JOB_BYTES = 1 << 30
@@ -63,9 +64,10 @@ class Bench:
         twin.write_bytes(trace.read_bytes())
         plain, memory = self.cost("report", trace)
         ratios = [self.cost("diff", trace, twin)[0] / (2 * plain),
-                  *(self.cost("report", "--format", name, trace)[0] / plain for name in ("json", "folded", "massif", "sarif")),
+                  *(self.cost("report", "--format", name, trace)[0] / plain for name in FORMATS),
                   self.cost("report", "--suppressions", self.write_suppressions(trace), trace)[0] / plain]
-        print(f"{trace.stem:12}{plain * 1000:10.1f}{memory >> 20:6}" + "".join(f"{ratio:8.2f}" for ratio in ratios), flush=True)
+        print(f"{trace.stem:12}{plain * 1000:10.1f}{memory >> 20:6}" + "".join(f"{ratio:8.2f}" for ratio in ratios),
+              flush=True)
         return max(ratios) <= MOST_RATIO
 
     def compare_jobs(self, program: Path, sizes: list[int]) -> bool:
@@ -90,9 +92,10 @@ def main() -> int:
         subprocess.run(["gcc", "-O2", "-g", "-o", program, HERE / "many_stacks.c"], check=True)
         traces = options.traces or [
             bench.record("python.trail", sys.executable, "-c", PYTHON_WORK, PYTHONMALLOC="malloc"),
-            bench.record("1M-stacks.trail", program, "20", "1"), bench.record("10M-blocks.trail", program, "6", "156250")]
+            bench.record("1M-stacks.trail", program, "20", "1"),
+            bench.record("10M-blocks.trail", program, "6", "156250")]
         print(f"{'':12}{'report':>16}{'times a plain report of the same input':>48}\n{'':12}{'ms':>10}{'MiB':>6}"
-              + "".join(f"{name:>8}" for name in ("diff", "json", "folded", "massif", "sarif", "1000 s.")))
+              + "".join(f"{name:>8}" for name in ("diff", *FORMATS, "1000 s.")))
         met = [bench.compare_readers(trace) for trace in traces]
         met += [] if options.traces else [bench.compare_jobs(program, [64, 256, 1024])]
     return int(not all(met))

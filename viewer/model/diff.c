@@ -112,9 +112,10 @@ static void compare_results(struct diff *diff, bool by_state)
     line_up(&new, &diff->sides[NEW], by_state);
     pair_suspects(&old, &new);
     array_each(suspect, &new.suspects)
-        add_change(diff, suspect->partner, suspect);
+        if (!suspect->absorbed)
+            add_change(diff, suspect->partner, suspect);
     array_each(suspect, &old.suspects)
-        if (!suspect->partner)
+        if (!suspect->partner && !suspect->absorbed)
             add_change(diff, suspect, NULL);
     array_sort(&diff->changes, compare_changes);
     lineup_free(&old);

@@ -70,13 +70,16 @@ static struct pointers index_pointers(const struct scan_graph *graph)
     return (struct pointers){starts, targets};
 }
 
-/* LeakSanitizer hides a whole lost ring for any member. Valgrind goes by the ring's definite head alone. */
-static bool hides_heads(const struct run *run, uint32_t entry)
+static bool spreads_to(const struct run *run, uint32_t entry, enum object_state state)
 {
-    if (entry == HIDDEN_BY_PROGRAM)
-        return true;
-    const struct suppression *suppression = &run->suppressions->entries.at[entry - 1];
-    return suppression->patterns[suppression->pattern_count - 1].kind == PATTERN_ANYWHERE;
+    const struct suppression *suppression =
+        entry == HIDDEN_BY_PROGRAM ? NULL : &run->suppressions->entries.at[entry - 1];
+    /* The runtime's blocks, such as thread-local storage, hold the program's. */
+    if (suppression && suppression->built_in)
+        return false;
+    /* LeakSanitizer hides a whole lost ring for any member. Valgrind goes by the ring's definite head alone. */
+    return state != STATE_DEFINITE || !suppression ||
+           suppression->patterns[suppression->pattern_count - 1].kind == PATTERN_ANYWHERE;
 }
 
 static void hide_what_they_reach(struct population *population, node_list *pending)
@@ -86,8 +89,7 @@ static void hide_what_they_reach(struct population *population, node_list *pendi
         uint32_t from = pending->at[--pending->count], entry = population->hidden[from];
         for (size_t i = pointers.starts[from]; i < pointers.starts[from + 1]; i++) {
             uint32_t to = pointers.targets[i];
-            bool head = population->graph.nodes.at[to].state == STATE_DEFINITE;
-            if (!population->hidden[to] && (!head || hides_heads(population->run, entry))) {
+            if (!population->hidden[to] && spreads_to(population->run, entry, population->graph.nodes.at[to].state)) {
                 population->hidden[to] = entry;
                 array_push(pending, to);
             }

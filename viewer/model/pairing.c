@@ -79,17 +79,23 @@ static bool is_same_statement(const struct round *round, const struct suspect *o
            old->steps[caller]->column == new->steps[caller]->column;
 }
 
+/* Whether `whole` has all calls of `part` in their order. Only the names of the first `loose` calls must agree. */
+static bool has_calls_of(const struct suspect *whole, const struct suspect *part, uint32_t loose)
+{
+    uint32_t found = 0;
+    for (uint32_t i = 0; i < whole->step_count && found < part->step_count; i++) {
+        const struct step *a = part->steps[found], *b = whole->steps[i];
+        found += a->name == b->name && (found < loose || a->place == b->place || a->column == b->column);
+    }
+    return found > 1 && found == part->step_count;
+}
+
 /* A tail call leaves no frame, so the stack of an optimised build lacks some calls of the other. */
 static bool differs_by_tail_calls(const struct round *round, const struct suspect *old, const struct suspect *new)
 {
     (void)round;
-    const struct suspect *shorter = old->step_count < new->step_count ? old : new, *longer = shorter == old ? new : old;
-    uint32_t found = 0;
-    for (uint32_t i = 0; i < longer->step_count && found < shorter->step_count; i++) {
-        const struct step *a = shorter->steps[found], *b = longer->steps[i];
-        found += a->name == b->name && (a->place == b->place || a->column == b->column);
-    }
-    return found > 1 && found == shorter->step_count && found < longer->step_count;
+    return old->step_count < new->step_count ? has_calls_of(new, old, 0)
+                                             : old->step_count > new->step_count &&has_calls_of(old, new, 0);
 }
 
 /* From the strongest evidence to the weakest. Any one of the lines, the order and the size may have changed. */
@@ -135,32 +141,97 @@ static struct map count_names(const struct lineup *lineup)
     return counts;
 }
 
-static void apply(const struct rule *rule, struct lineup *old, struct lineup *new)
+static bool is_single(const struct suspect *suspect)
 {
-    struct map firsts = {0}, names[2] = {count_names(old), count_names(new)};
-    ARRAY(uint64_t) next = {0}; /* links the old suspects with one key, by index counted from 1 */
-    array_resize(&next, old->suspects.count);
-    for (size_t i = old->suspects.count; i--;)
-        if (!old->suspects.at[i].partner && old->suspects.at[i].chain) {
-            uint64_t *first = map_put(&firsts, rule->key(&old->suspects.at[i]));
-            next.at[i] = *first;
+    return !suspect->partner && !suspect->absorbed && suspect->step_count;
+}
+
+/* The suspects without a partner, in lists by a key. Links are indexes counted from 1. */
+struct singles {
+    struct map firsts;
+    ARRAY(uint64_t) next;
+};
+
+static struct singles list_singles(const struct lineup *lineup, uint64_t (*key)(const struct suspect *))
+{
+    struct singles singles = {0};
+    array_resize(&singles.next, lineup->suspects.count);
+    for (size_t i = lineup->suspects.count; i--;)
+        if (is_single(&lineup->suspects.at[i])) {
+            uint64_t *first = map_put(&singles.firsts, key(&lineup->suspects.at[i]));
+            singles.next.at[i] = *first;
             *first = i + 1;
         }
+    return singles;
+}
+
+static void singles_free(struct singles *singles)
+{
+    map_free(&singles->firsts);
+    array_free(&singles->next);
+}
+
+static void apply(const struct rule *rule, struct lineup *old, struct lineup *new)
+{
+    struct map names[2] = {count_names(old), count_names(new)};
+    struct singles singles = list_singles(old, rule->key);
     array_each(suspect, &new->suspects) {
-        uint64_t *link = suspect->partner || !suspect->chain ? NULL : map_find(&firsts, rule->key(suspect));
+        uint64_t *link = is_single(suspect) ? map_find(&singles.firsts, rule->key(suspect)) : NULL;
         struct round round = {old, new,
                               map_get(&names[0], suspect->names) > 1 && map_get(&names[1], suspect->names) > 1};
-        for (int tried = 0; link && *link && tried < MOST_CANDIDATES; tried++, link = &next.at[*link - 1])
+        for (int tried = 0; link && *link && tried < MOST_CANDIDATES; tried++, link = &singles.next.at[*link - 1])
             if (!rule->accepts || rule->accepts(&round, &old->suspects.at[*link - 1], suspect)) {
                 pair(&old->suspects.at[*link - 1], suspect);
-                *link = next.at[*link - 1];
+                *link = singles.next.at[*link - 1];
                 break;
             }
     }
-    array_free(&next);
-    map_free(&firsts);
+    singles_free(&singles);
     map_free(&names[0]);
     map_free(&names[1]);
+}
+
+static uint64_t by_outermost_call(const struct suspect *suspect)
+{
+    return map_hash_pair(suspect->kind, suspect->steps[suspect->step_count - 1]->name);
+}
+
+static void absorb(struct suspect *merged, struct suspect *part)
+{
+    if (!merged->partner) {
+        pair(merged, part);
+        return;
+    }
+    tally_add(&merged->partner->tally, part->tally);
+    array_each(member, &part->members)
+        array_push(&merged->partner->members, *member);
+    part->absorbed = true;
+}
+
+/* An optimiser can make one stack of several, by sharing a call or by dropping the frame that told them apart. That is
+ * assumed only where the figures add up exactly. */
+static void match_merged_stacks(struct lineup *optimised, struct lineup *plain)
+{
+    struct singles singles = list_singles(plain, by_outermost_call);
+    array_each(merged, &optimised->suspects) {
+        struct tally sum = merged->partner ? merged->partner->tally : (struct tally){0};
+        struct suspect *parts[MOST_CANDIDATES];
+        size_t count = 0;
+        uint64_t link = merged->step_count && sum.count < merged->tally.count
+                            ? map_get(&singles.firsts, by_outermost_call(merged))
+                            : 0;
+        for (int tried = 0; link && tried < MOST_CANDIDATES; tried++, link = singles.next.at[link - 1]) {
+            struct suspect *part = &plain->suspects.at[link - 1];
+            if (is_single(part) && has_calls_of(part, merged, part->names == merged->names ? 2 : 0)) {
+                tally_add(&sum, part->tally);
+                parts[count++] = part;
+            }
+        }
+        bool adds_up = sum.count == merged->tally.count && (merged->counts_only || sum.bytes == merged->tally.bytes);
+        for (size_t i = 0; adds_up && count + (merged->partner != NULL) > 1 && i < count; i++)
+            absorb(merged, parts[i]);
+    }
+    singles_free(&singles);
 }
 
 void pair_suspects(struct lineup *old, struct lineup *new)
@@ -182,4 +253,6 @@ void pair_suspects(struct lineup *old, struct lineup *new)
     describe(new);
     for (size_t i = 0; i < sizeof rules / sizeof *rules; i++)
         apply(&rules[i], old, new);
+    match_merged_stacks(new, old);
+    match_merged_stacks(old, new);
 }

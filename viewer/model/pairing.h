@@ -15,6 +15,7 @@ struct suspect {
     bool counts_only; /* its bytes are a library's business, and vary */
     ARRAY(uint32_t) members;
     struct suspect *partner;
+    bool absorbed; /* by another of its side, with which it has one partner */
     /* Filled in by pair_suspects for those without an exact partner. */
     const struct step **steps;
     uint32_t step_count;

@@ -1,6 +1,7 @@
 /* The text report, and the short verdict that ends a recording. */
 #include "viewer/model/text.h"
 
+#include "format/base/map.h"
 #include "viewer/model/suppressions.h"
 #include "viewer/model/timeline.h"
 #include "viewer/model/verdict.h"
@@ -131,6 +132,28 @@ static void write_totals(struct prose *prose, const struct result *result)
                maker->function ? call_place(maker, arena) : "");
 }
 
+static void write_moments(struct prose *prose)
+{
+    enum { MOST_MARKS = 6 };
+    const struct run *run = prose->run;
+    const char *names[MOST_MARKS + 2];
+    size_t count = 0;
+    struct map seen = {0};
+    array_each(mark, &run->marks)
+        if (count <= MOST_MARKS && !(*map_put(&seen, map_hash_text(mark->name)))++) {
+            names[count] = count < MOST_MARKS ? text_shell(mark->name, &prose->scratch) : "...";
+            count++;
+        }
+    map_free(&seen);
+    uint32_t last = 0;
+    array_each(scan, &run->scans)
+        last = !scan->final && scan->number > last ? scan->number : last;
+    if (last)
+        names[count++] = last == 1 ? "scan:1" : arena_format(&prose->scratch, "scan:1 to scan:%u", last);
+    if (count)
+        prose_line(prose, STYLE_PLAIN, "  moments for --at: %s", text_join(names, count, ", ", &prose->scratch));
+}
+
 /* NULL when nothing was found. */
 static const char *findings_in_a_line(const struct result *result, struct arena *arena)
 {
@@ -164,6 +187,7 @@ void report_text(FILE *out, struct run *run, const struct result *result, const 
         write_unused(&prose, result);
     write_totals(&prose, result);
     write_since_last_scan(&prose, result, "  ");
+    write_moments(&prose);
     if (doubtful || (moment_has_verdicts(&result->query.at) && !findings_in_a_line(result, &prose.scratch))) {
         putc('\n', out);
         prose_line(&prose, doubtful ? STYLE_DOUBTFUL : STYLE_GOOD, "%s",
