@@ -74,14 +74,15 @@ void ranks_outliers(const rank_shares *shares, rank_shares *outliers)
     if (shares->count < 3)
         return;
     struct rank_spread spread = ranks_spread(shares);
-    ARRAY(uint64_t) weights = {0};
+    uint64_t *weights = memory_zeroed(shares->count, sizeof *weights);
+    for (size_t i = 0; i < shares->count; i++)
+        weights[i] = weight(shares->at[i].tally, spread);
+    qsort(weights, shares->count, sizeof *weights, compare_weights);
+    uint64_t quartile = weights[(shares->count - 1) * 3 / 4];
+    free(weights);
     array_each(share, shares)
-        array_push(&weights, weight(share->tally, spread));
-    array_sort(&weights, compare_weights);
-    array_each(share, shares)
-        if (weight(share->tally, spread) / 2.0 > weights.at[(weights.count - 1) * 3 / 4])
+        if (weight(share->tally, spread) > 2 * quartile)
             array_push(outliers, *share);
-    array_free(&weights);
 }
 
 const char *ranks_describe(const rank_shares *shares, struct arena *arena)
