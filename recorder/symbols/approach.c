@@ -10,6 +10,11 @@ struct stride {
     struct value destination;
 };
 
+static bool ends_path(const struct stride *stride)
+{
+    return stride->control == GO_JUMP || stride->control == GO_RETURN || stride->control == GO_NOWHERE;
+}
+
 /* Runs one instruction, but not the callee of the one that ends at `goal`. */
 static struct stride take_stride(struct machine *machine, uint64_t goal)
 {
@@ -36,7 +41,7 @@ static bool run_straight(struct machine *machine, uint64_t goal, struct value *c
         *callee = stride.destination;
         if (!stride.next || stride.next >= goal)
             return stride.next == goal && stride.control == GO_CALL;
-        if (stride.control == GO_JUMP || stride.control == GO_RETURN || stride.control == GO_NOWHERE)
+        if (ends_path(&stride))
             machine_start(machine, machine->binary, stride.next);
         else
             machine_go(machine, stride.next);
@@ -60,32 +65,60 @@ struct value approach_nearby(struct machine *machine, struct binary *binary, uin
     return UNKNOWN_VALUE;
 }
 
+/* The paths through a function that have not been run yet. */
+struct frontier {
+    ARRAY(struct machine) branches;
+    struct map visited;
+    /* A jump table is not read. Code that nothing else leads to is taken to be one of its cases. */
+    ARRAY(uint64_t) orphans;
+    struct machine at_switch;
+};
+
+static void note_other_ways(struct frontier *frontier, const struct machine *machine, const struct stride *stride)
+{
+    bool jumps = stride->control != GO_ON && stride->control != GO_RETURN && stride->control != GO_NOWHERE;
+    if (jumps && !value_is_constant(&stride->destination)) {
+        frontier->at_switch = *machine;
+    } else if (jumps && frontier->branches.count < MAX_WAITING_PATHS) {
+        array_push(&frontier->branches, *machine);
+        array_last(&frontier->branches)->address = stride->destination.offset;
+    }
+    if (ends_path(stride) && stride->next)
+        array_push(&frontier->orphans, stride->next);
+}
+
+static bool take_other_way(struct frontier *frontier, struct machine *machine)
+{
+    if (frontier->branches.count) {
+        *machine = frontier->branches.at[--frontier->branches.count];
+    } else if (frontier->orphans.count && frontier->at_switch.binary) {
+        *machine = frontier->at_switch;
+        machine->address = frontier->orphans.at[--frontier->orphans.count];
+    } else {
+        return false;
+    }
+    return true;
+}
+
 bool approach_from_entry(struct machine *machine, struct binary *binary, Dwarf_Die *function, uint64_t return_address)
 {
-    ARRAY(struct machine) waiting = {0};
-    struct map visited = {0};
+    struct frontier frontier = {0};
     machine_start(machine, binary, die_entry(function));
     const struct function_variables *home = machine->variables;
-    bool arrived = false;
-    while (visited.count < MAX_INSTRUCTIONS) {
-        struct stride stride = {.control = GO_NOWHERE};
-        if (home && machine->variables == home && !(*map_put(&visited, machine->address))++)
+    struct stride stride = {.control = GO_NOWHERE};
+    while (home && frontier.visited.count < MAX_INSTRUCTIONS) {
+        stride = (struct stride){.control = GO_NOWHERE};
+        if (machine->variables == home && !(*map_put(&frontier.visited, machine->address))++)
             stride = take_stride(machine, return_address);
-        if ((arrived = stride.control == GO_CALL))
+        if (stride.control == GO_CALL)
             break;
-        bool goes_on = stride.control != GO_JUMP && stride.control != GO_RETURN && stride.control != GO_NOWHERE;
-        if (stride.control != GO_ON && value_is_constant(&stride.destination) && stride.control != GO_NOWHERE &&
-            waiting.count < MAX_WAITING_PATHS) {
-            array_push(&waiting, *machine);
-            array_last(&waiting)->address = stride.destination.offset;
-        }
-        if (!goes_on && !waiting.count)
+        note_other_ways(&frontier, machine, &stride);
+        if (ends_path(&stride) && !take_other_way(&frontier, machine))
             break;
-        if (!goes_on)
-            *machine = waiting.at[--waiting.count];
-        machine_go(machine, goes_on ? stride.next : machine->address);
+        machine_go(machine, ends_path(&stride) ? machine->address : stride.next);
     }
-    array_free(&waiting);
-    map_free(&visited);
-    return arrived;
+    array_free(&frontier.branches);
+    array_free(&frontier.orphans);
+    map_free(&frontier.visited);
+    return stride.control == GO_CALL;
 }

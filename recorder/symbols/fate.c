@@ -313,8 +313,8 @@ static void explore(struct search *search, uint64_t return_address, unsigned arr
     struct value destination = approach_nearby(&machine, search->binary, return_address);
     for (int i = 0; i < SIZE_ARGUMENTS; i++) {
         const struct value *argument = &machine.registers[search->processor->arguments[i]];
-        if (argument->kind == VALUE_NUMBER)
-            fate->arguments[i] = (struct amount){argument->offset, argument->scale};
+        fate->arguments[i] = argument->kind == VALUE_NUMBER ? (struct amount){argument->offset, argument->scale}
+                                                            : (struct amount){0, NOT_A_NUMBER};
     }
     if (fate->described)
         add_clue(search, containers_clue(search->binary, return_address - 1));
@@ -338,7 +338,7 @@ const struct fate *fate_after(struct binary *binary, uint64_t return_address, un
         return known;
     struct fate *fate = memory_zeroed(1, sizeof *fate + MAX_CLUES * sizeof *fate->clues);
     for (int i = 0; i < SIZE_ARGUMENTS; i++)
-        fate->arguments[i].scale = 1;
+        fate->arguments[i].scale = NOT_A_NUMBER;
     if (binary_code(binary)) {
         struct search search = {.binary = binary, .processor = code_processor(binary->code), .fate = fate};
         fate->described = scopes_function_at(binary_scopes(binary), return_address - 1, &search.function);

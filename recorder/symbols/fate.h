@@ -6,7 +6,7 @@
 
 /* How a function hands a block to its caller. Above BY_RESULT: through the pointer that is that argument, from 1. */
 enum { NOT_HANDED_ON, BY_RESULT, BY_FIRST_ARGUMENT };
-enum { MAX_CLUES = 8, SIZE_ARGUMENTS = 3 };
+enum { MAX_CLUES = 8, SIZE_ARGUMENTS = 4 };
 
 /* The block is used as this type. */
 struct clue {
@@ -15,8 +15,10 @@ struct clue {
     enum { NOT_CONTAINED, CONTAINED_ALONE, CONTAINED_IN_ARRAY } contained; /* a container asked for the block */
 };
 
+#define NOT_A_NUMBER UINT64_MAX
+
 struct fate {
-    /* Of the call, each as `offset` plus an unknown multiple of `scale`. */
+    /* Of the call, each as `offset` plus an unknown multiple of `scale`, which for a pointer is NOT_A_NUMBER. */
     struct amount {
         uint64_t offset, scale;
     } arguments[SIZE_ARGUMENTS];

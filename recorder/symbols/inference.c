@@ -60,8 +60,15 @@ static bool is_constant(struct amount amount, uint64_t value)
 
 static bool passes_constant(const struct fate *fate, uint64_t value)
 {
-    return is_constant(fate->arguments[0], value) || is_constant(fate->arguments[1], value) ||
-           is_constant(fate->arguments[2], value);
+    for (int i = 0; i < SIZE_ARGUMENTS; i++)
+        if (is_constant(fate->arguments[i], value))
+            return true;
+    return false;
+}
+
+static bool is_variable(struct amount amount)
+{
+    return amount.scale && amount.scale != NOT_A_NUMBER;
 }
 
 /* Whether the size is written into this function, rather than given to it or worked out by it. */
@@ -81,22 +88,28 @@ static bool counts_elements(const struct climb *climb, const struct fate *fate, 
         return true;
     if (clue->contained)
         return clue->contained == CONTAINED_IN_ARRAY;
-    if (climb->allocator == ROLE_CALLOC && !climb->count_is_one)
-        return !passes_constant(fate, 1);
-    if (passes_constant(fate, size))
-        return false;
-    for (const struct amount *amount = fate->arguments; amount < fate->arguments + SIZE_ARGUMENTS; amount++)
-        if (amount->scale > 1 && size % amount->scale == 0 && amount->offset % size == 0)
+    const struct amount *amounts = fate->arguments;
+    /* As in calloc(count, size) and reallocarray(old, count, size), or their wrappers. */
+    int first_count = climb->allocator == ROLE_REALLOC                          ? 1
+                      : climb->allocator == ROLE_CALLOC && !climb->count_is_one ? 0
+                                                                                : SIZE_ARGUMENTS;
+    for (int i = 0; i < SIZE_ARGUMENTS; i++)
+        if (is_constant(amounts[i], size))
+            return i > first_count && (is_variable(amounts[i - 1]) ||
+                                       (climb->allocator == ROLE_REALLOC && is_constant(amounts[i - 1], 1)));
+    for (int i = 0; i < SIZE_ARGUMENTS; i++)
+        if (amounts[i].scale > 1 && size % amounts[i].scale == 0 && amounts[i].offset % size == 0)
             return true;
     return false;
 }
 
-/* `sizeof header + n` may happen to be a multiple of the header. */
-static bool adds_to_size(const struct fate *fate, uint64_t size)
+/* `sizeof header + n` may happen to be a multiple of the header, though hardly for several sizes. */
+static bool adds_to_size(const struct climb *climb, const struct fate *fate, uint64_t size)
 {
-    for (const struct amount *amount = fate->arguments; amount < fate->arguments + SIZE_ARGUMENTS; amount++)
-        if (amount->scale % size && amount->offset - size < size)
-            return true;
+    for (int i = climb->allocator == ROLE_REALLOC; i < SIZE_ARGUMENTS && !climb->sizes.step; i++)
+        if (is_variable(fate->arguments[i]))
+            return fate->arguments[i].scale % size && fate->arguments[i].offset - size < size &&
+                   !passes_constant(fate, size);
     return false;
 }
 
@@ -119,7 +132,7 @@ static enum fit fit_in_context(const struct climb *climb, const struct fate *fat
     if (fit == FIT_PREFIX && !climb->sizes.step && passes_constant(fate, type->size) &&
         climb->sizes.smallest - type->size < MAX_ROUNDING)
         return FIT_EXACT;
-    return fit == FIT_ARRAY && type->kind != TYPE_PLAIN && adds_to_size(fate, type->size) ? FIT_PREFIX : fit;
+    return fit == FIT_ARRAY && type->kind != TYPE_PLAIN && adds_to_size(climb, fate, type->size) ? FIT_PREFIX : fit;
 }
 
 static bool is_better(const struct candidate *new, const struct candidate *old)
@@ -188,7 +201,7 @@ static void leave_frame(struct climb *climb, const struct fate *fate)
     climb->arrives = fate->handed_on;
     climb->header += fate->header;
     climb->kept |= fate->kept && fate->header;
-    climb->count_is_one |= passes_constant(fate, 1);
+    climb->count_is_one |= is_constant(fate->arguments[0], 1) || is_constant(fate->arguments[1], 1);
 }
 
 static const struct fate *fate_of(struct ledger *ledger, struct frame_row *frame, unsigned arrives)

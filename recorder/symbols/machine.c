@@ -6,10 +6,17 @@
 /* A register that points into the stack at an unknown distance from the frame address gets a region of its own. */
 #define STACK_REGION(reg) (((uint64_t)(reg) + 1) << 40)
 
+static void set_register(struct machine *machine, uint8_t reg, struct value value)
+{
+    if (value.kind == VALUE_NUMBER && value.scale && !value.unknown)
+        value.unknown = ++machine->unknowns;
+    machine->registers[reg] = value;
+}
+
 void machine_forget(struct machine *machine, uint64_t registers)
 {
     for (registers &= (1UL << REGISTER_COUNT) - 1; registers; registers &= registers - 1)
-        machine->registers[__builtin_ctzl(registers)] = UNKNOWN_VALUE;
+        set_register(machine, __builtin_ctzl(registers), UNKNOWN_VALUE);
 }
 
 static void assume_in_stack(struct machine *machine, uint8_t reg)
@@ -80,7 +87,13 @@ static struct value add_values(struct value left, struct value right)
     if (right.scale && (left.kind == VALUE_BLOCK || left.kind == VALUE_IMPORT))
         return UNKNOWN_VALUE;
     left.offset += right.offset;
-    left.scale = common_divisor(left.scale, right.scale);
+    if (!right.scale)
+        return left;
+    bool numbers = left.kind == VALUE_NUMBER,
+         alike = numbers && (!left.scale || (left.unknown && left.unknown == right.unknown));
+    left.scale = alike ? left.scale + right.scale : common_divisor(left.scale, right.scale);
+    if (numbers)
+        left.unknown = alike ? right.unknown : 0;
     return left;
 }
 
@@ -90,7 +103,7 @@ static struct value multiply(struct value value, uint64_t factor)
         return value;
     if (value.kind != VALUE_NUMBER)
         value = UNKNOWN_VALUE;
-    return (struct value){.offset = value.offset * factor, .scale = value.scale * factor};
+    return (struct value){.offset = value.offset * factor, .scale = value.scale * factor, .unknown = value.unknown};
 }
 
 /* The register past the last holds a constant 0. */
@@ -98,8 +111,7 @@ struct value machine_sum(const struct machine *machine, const struct sum *sum)
 {
     struct value value = machine->registers[sum->base];
     if (sum->index != REGISTER_NONE)
-        value = sum->index == sum->base ? multiply(value, sum->scale + 1)
-                                        : add_values(value, multiply(machine->registers[sum->index], sum->scale));
+        value = add_values(value, multiply(machine->registers[sum->index], sum->scale));
     value.offset += sum->offset;
     return value;
 }
@@ -226,9 +238,9 @@ void machine_step(struct machine *machine, const struct step *step)
     /* A choice is mostly between the real value and a constant for failure. */
     if (step->kind != STEP_SET_MAYBE || value.kind == VALUE_BLOCK ||
         (value_is_constant(reg) && !value_is_constant(&value)))
-        *reg = value;
-    else if (value_is_constant(reg))
-        *reg = UNKNOWN_VALUE;
+        set_register(machine, step->reg, value);
+    else if (reg->kind == VALUE_NUMBER)
+        set_register(machine, step->reg, UNKNOWN_VALUE);
 }
 
 bool machine_holds_block(const struct machine *machine)

@@ -21,6 +21,7 @@ struct value {
     union {
         Dwarf_Die type;
         const char *name;
+        uint64_t unknown; /* unless 0, numbers with the same one are multiples of the same unknown */
     };
 };
 
@@ -35,7 +36,7 @@ struct machine {
         uint64_t offset;
         struct value value;
     } slots[MACHINE_SLOTS];
-    unsigned slot_count;
+    unsigned slot_count, unknowns;
 };
 
 static const struct value UNKNOWN_VALUE = {.scale = 1};

@@ -17,7 +17,8 @@ static const struct {
     enum role role;
 } known[] = {
     ROW("calloc", ROLE_CALLOC),
-    ROW("reallocarray", ROLE_CALLOC),
+    ROW("realloc", ROLE_REALLOC),
+    ROW("reallocarray", ROLE_REALLOC),
     ROW("posix_memalign", ROLE_OUT_PARAMETER),
     PREFIX("operator new(", ROLE_NEW),
     PREFIX("operator new[](", ROLE_NEW_ARRAY),

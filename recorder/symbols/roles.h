@@ -4,6 +4,7 @@
 enum role {
     ROLE_NONE,
     ROLE_CALLOC,
+    ROLE_REALLOC,
     ROLE_NEW,
     ROLE_NEW_ARRAY,
     ROLE_OUT_PARAMETER,
