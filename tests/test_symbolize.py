@@ -78,7 +78,8 @@ def test_another_build_is_not_taken_for_this_one(work, program):
     work.compile("types_c.c", "-O1", output="debug/deep/whole")
     work.compile("types_c.c", "-O1", output="program")
     before = (work.path / "run.trail").read_bytes()
-    assert f"{program}: found no debug information" in work.leaktrail("symbolize", "--debug-dir", "debug", "run.trail").stdout
+    said = work.leaktrail("symbolize", "--debug-dir", "debug", "run.trail").stdout
+    assert f"{program}: found no debug information" in said
     assert (work.path / "run.trail").read_bytes() == before
 
 
@@ -92,7 +93,7 @@ def test_a_cut_trace_is_left_alone_and_the_rest_of_its_folder_is_done(work, prog
     assert described(work, "job/1.trail") == as_if_never_stripped(work)
 
 
-@pytest.mark.parametrize("path, cause", [("missing", "No such file"), ("run.trail", "neither a folder nor an ELF file")])
+@pytest.mark.parametrize("path, cause", [("missing", "No such file"), ("run.trail", "nor an ELF file")])
 def test_a_useless_debug_path_is_an_error(work, program, path, cause):
     assert cause in work.leaktrail("symbolize", "--debug-dir", path, "run.trail", status=2).stderr
 

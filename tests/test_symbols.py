@@ -100,14 +100,16 @@ def test_linkage_names_are_demangled(work):
     definitions = "".join(f'void f{i}(void) __asm__("{name}"); __attribute__((noipa)) void f{i}(void) '
                           f"{{ sink = malloc({i + 1}); }}\n" for i, name in enumerate(names))
     calls = "".join(f"f{i}();" for i in range(len(names)))
-    (work.path / "names.c").write_text(f"#include <stdlib.h>\nvoid *volatile sink;\n{definitions}int main() {{{calls}}}")
+    source = f"#include <stdlib.h>\nvoid *volatile sink;\n{definitions}int main() {{{calls}}}"
+    (work.path / "names.c").write_text(source)
     work.record(work.compile(work.path / "names.c", "-g0"))
     assert names.items() <= {(call.linkage, call.function) for site in sites(work) for call in site.calls}
 
 
 def test_fortran_has_the_names_and_types_of_its_source(work):
     work.record(work.compile("module_procedure.f90", "-O0", "-nocpp", compiler="gfortran"))
-    made = {entry["type"]: entry for entry in work.report()["objects"] if entry["stack"][1]["function"] == "grid::setup"}
+    made = {entry["type"]: entry for entry in work.report()["objects"]
+            if entry["stack"][1]["function"] == "grid::setup"}
     assert {name: entry["retained_by"] for name, entry in made.items()} == {
         "real(kind=8)[]": ["grid::field"], "grid::cell": ["grid::head"],
         "integer(kind=4)[]": ["grid::head", "grid::cell", ".ids"]}

@@ -14,14 +14,15 @@ BUILDS = ["-O0", "-O2", "-Os -fPIC -fno-plt"]
 def marks(source):
     """By line: the type, whether it is a guess, and the number of wrappers if the mark gives one."""
     return {number: (None if mark[2] == "none" else mark[2], mark[1] == "guess", mark[3] and int(mark[3]))
-            for number, line in enumerate((PROGRAMS / source).read_text().splitlines(), 1) if (mark := MARK.search(line))}
+            for number, line in enumerate((PROGRAMS / source).read_text().splitlines(), 1)
+            if (mark := MARK.search(line))}
 
 
 def findings(work, source):
     wanted, found = marks(source), {}
     for site in sites(work):
-        line = next((call.line for call in site.calls if call.file == str(PROGRAMS / source) and call.line in wanted), 0)
-        if line:
+        lines = (call.line for call in site.calls if call.file == str(PROGRAMS / source))
+        if line := next((line for line in lines if line in wanted), None):
             found[line] = site.type, site.guessed, None if wanted[line][2] is None else site.wrappers
     return found
 
@@ -45,7 +46,8 @@ def test_wrappers_are_found_without_debug_information(work):
     first_callers = {site.calls[1 + site.wrappers].function for site in sites(work)
                      if {"xmalloc", "counted_alloc", "old_alloc"} & {call.function for call in site.calls}}
     assert first_callers == {"wrapped"}
-    assert {site.wrappers for site in sites(work) if site.calls[1].function in ("object_alloc", "scalars", "places")} == {0}
+    no_wrappers = "object_alloc", "scalars", "places"
+    assert {site.wrappers for site in sites(work) if site.calls[1].function in no_wrappers} == {0}
 
 
 class ForeignTrace(scripted.Trace):

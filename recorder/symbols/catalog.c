@@ -24,6 +24,7 @@ struct catalog {
     bool exhausted;
     size_t entries_read;
     struct map units_read;
+    struct map record_keys; /* by the address of a name, which the linker has made units share */
     ARRAY(struct item) items;
     struct map latest; /* one more than an item's index, by key */
 };
@@ -39,6 +40,7 @@ void catalog_close(struct catalog *catalog)
 {
     map_free(&catalog->units_read);
     map_free(&catalog->latest);
+    map_free(&catalog->record_keys);
     array_free(&catalog->items);
     free(catalog);
 }
@@ -105,6 +107,17 @@ static uint64_t record_key(const char *own_name)
     return key_of(KEY_RECORD, hash);
 }
 
+static void add_record(struct catalog *catalog, Dwarf_Die *record)
+{
+    const char *name = dwarf_diename(record);
+    if (!name || !dwarf_hasattr(record, DW_AT_byte_size))
+        return;
+    uint64_t *key = map_put(&catalog->record_keys, (uintptr_t)name);
+    if (!*key)
+        *key = record_key(name);
+    add(catalog, *key, record);
+}
+
 static void read_entries(struct catalog *catalog, Dwarf_Die *parent, int depth)
 {
     if (depth > DIE_MAX_DEPTH)
@@ -118,8 +131,8 @@ static void read_entries(struct catalog *catalog, Dwarf_Die *parent, int depth)
             add_variable(catalog, &child);
         else if (tag == DW_TAG_imported_unit && depth == 0 && die_follow(&child, DW_AT_import, &imported))
             catalog_prefer(catalog, &imported);
-        else if (record && dwarf_hasattr(&child, DW_AT_byte_size) && dwarf_diename(&child))
-            add(catalog, record_key(dwarf_diename(&child)), &child);
+        else if (record)
+            add_record(catalog, &child);
         if (record || tag == DW_TAG_namespace || tag == DW_TAG_module || tag == DW_TAG_lexical_block ||
             tag == DW_TAG_common_block || (tag == DW_TAG_subprogram && !dwarf_hasattr(&child, DW_AT_declaration)))
             read_entries(catalog, &child, depth + 1);

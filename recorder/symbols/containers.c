@@ -11,6 +11,17 @@ static bool starts_with(const char *text, const char *prefix)
     return strncmp(text, prefix, strlen(prefix)) == 0;
 }
 
+/* An allocator is asked for arrays, except for these. */
+static bool is_node(const char *type)
+{
+    static const char *const words[] = {"node", "Node", "_Sp_counted", "__shared_ptr_"};
+    for (size_t i = 0; i < sizeof words / sizeof *words; i++)
+        if (memmem(type, strcspn(type, "<"), words[i], strlen(words[i])) && strchr(type, '<') &&
+            type[strlen(type) - 1] != '*')
+            return true;
+    return false;
+}
+
 static struct clue clue_in_cxx(struct binary *binary, Dwarf_Die *function)
 {
     const char *name = die_text(function, DW_AT_name);
@@ -19,10 +30,7 @@ static struct clue clue_in_cxx(struct binary *binary, Dwarf_Die *function)
         members_pointee(binary, &result, 0, &pointee) != TYPED_POINTER)
         return (struct clue){0};
     struct type type = types_describe(binary, &pointee);
-    /* The standard library's nodes and control blocks have reserved names. */
-    name = memo_text(binary->memo, type.name);
-    bool node = starts_with(name, "std::_") && name[strlen(name) - 1] != '*';
-    return (struct clue){type, 0, node ? CONTAINED_ALONE : CONTAINED_IN_ARRAY};
+    return (struct clue){type, 0, is_node(memo_text(binary->memo, type.name)) ? CONTAINED_ALONE : CONTAINED_IN_ARRAY};
 }
 
 static struct clue clue_in_rust(struct binary *binary, Dwarf_Die *function)

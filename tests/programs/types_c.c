@@ -127,8 +127,8 @@ SITE void arrays(void)
     alarm_t *counted = calloc(one, sizeof *counted); /* type: alarm_t[]; wrappers: 0 */
     keep(counted);
     struct session **grown = reallocarray(NULL, one, sizeof *grown); /* type: struct session *[]; wrappers: 0 */
-keep(grown);
-char **words = calloc(five, sizeof *words); /* type: char *[]; wrappers: 0 */
+    keep(grown);
+    char **words = calloc(five, sizeof *words); /* type: char *[]; wrappers: 0 */
     keep(words);
     uint8_t *bytes = malloc(five); /* type: uint8_t[]; wrappers: 0 */
     keep(bytes);
