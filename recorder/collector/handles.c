@@ -233,17 +233,27 @@ static void restore(struct image *image, struct handle_value *value, const struc
                             .kind = message->kind});
 }
 
+/* Verbs also makes handles by inline calls. One of those lies in a block that is newer than the release. */
+static bool is_made_unseen(const struct image *image, const struct handle_message *message,
+                           const struct released_handle *released)
+{
+    uint64_t start;
+    const struct live_block *block =
+        kinds[message->kind].class == CLASS_VERBS ? live_find_around(&image->live, message->value, &start) : NULL;
+    return block && block->serial > released->last_serial;
+}
+
 /* For a value that no live handle has. */
-static void judge(struct image *image, struct reader *reader, const struct handle_value *value,
+static void judge(struct image *image, struct reader *reader, struct handle_value *value,
                   const struct handle_message *message, enum check_kind kind)
 {
     const struct released_handle *released = &value->released;
     if (!released->object || message->nested || !handle_kind_is(message->kind, HANDLE_CHECKED))
         return;
-    /* The address has been allocated anew, so the handle is another, from a call without a wrapper. */
-    const struct live_block *block = live_find(&image->live, message->value);
-    if (block && block->serial > released->last_serial)
+    if (is_made_unseen(image, message, released)) {
+        value->released.object = 0;
         return;
+    }
     stack_id stack = wrapped_stack(image, reader, message->call);
     uint64_t group = map_hash_pair(map_hash_pair(stack, released->site), kind);
     if (checks_repeat(image, group))

@@ -6,6 +6,7 @@
 
 #define WORDS uintptr_t a, uintptr_t b, uintptr_t c, uintptr_t d, uintptr_t e, uintptr_t f
 #define PASS_WORDS a, b, c, d, e, f
+#define NOTHING (void)0
 
 /* Variadic, as some of the real ones are. */
 typedef uintptr_t word_function(uintptr_t first, ...);

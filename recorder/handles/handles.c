@@ -4,6 +4,20 @@ enum { SHORT_MESSAGE_BYTES = offsetof(struct handle_message, parent) };
 
 __thread struct call_place handle_current_call;
 
+static const struct loaded_module *calling_module(const struct handle_call *call)
+{
+    static __thread uint16_t recent[4];
+    uint16_t *slot = &recent[(call->caller.pc >> 20) % COUNT_OF(recent)];
+    if (call->caller.pc < modules[*slot].start || call->caller.pc >= modules[*slot].end)
+        *slot = modules_slot_at(call->caller.pc);
+    return &modules[*slot];
+}
+
+bool handle_call_is_from_library(const struct handle_call *call)
+{
+    return calling_module(call)->claimed;
+}
+
 /* A callback is known by lying in the program, or in the module that called the library. */
 void handle_call_within(struct handle_call *call)
 {
@@ -11,10 +25,7 @@ void handle_call_within(struct handle_call *call)
         call->outer = (struct call_place){0};
         return;
     }
-    static __thread uint32_t caller_slot;
-    const struct loaded_module *caller = &modules[caller_slot];
-    if (call->caller.pc < caller->start || call->caller.pc >= caller->end)
-        caller = &modules[caller_slot = modules_slot_at(call->caller.pc)];
+    const struct loaded_module *caller = calling_module(call);
     call->nested = caller->end && caller->role != MODULE_PROGRAM &&
                    (call->outer.pc < caller->start || call->outer.pc >= caller->end);
 }
@@ -113,5 +124,6 @@ void handle_relabel(enum handle_kind kind, uint64_t value, const char *label)
 
 void handles_claim_module(const struct loaded_module *module)
 {
+    modules[module - modules].claimed = true;
     thread_tell(MESSAGE_LIBRARY, &(uint64_t){module - modules}, sizeof(uint64_t));
 }

@@ -1,13 +1,5 @@
-/* Records what wrapped calls do to handles. A wrapper has this shape:
- *
- *     struct handle_call call = HANDLE_CALL("ucp_worker_create", real);
- *     handle_call_enter(&call);
- *     status = real(context, parameters, worker);
- *     handle_call_leave(&call);
- *     if (status == UCS_OK)
- *         handle_acquire(&call, HANDLE_UCP_WORKER, (uintptr_t)*worker, NULL);
- *
- * The heap blocks made within the real call are known by their stacks, and go under the handle in a scan. */
+/* Records what wrapped calls do to handles. A wrapper makes a HANDLE_CALL, tells of uses and releases, makes the real
+ * call and tells of acquisitions. The heap blocks made within it are known by their stacks, and go under the handle. */
 #pragma once
 
 #include "recorder/handles/kinds.h"
@@ -35,6 +27,8 @@ struct handle_call {
 /* Where the program called the library that this thread is in. */
 extern __thread struct call_place handle_current_call;
 
+/* Whether the caller lies in a claimed module. */
+bool handle_call_is_from_library(const struct handle_call *call);
 void handle_call_within(struct handle_call *call);
 
 /* These go around a real call that may reach other wrappers, and set `nested`. Calls from the program's callbacks are

@@ -24,7 +24,36 @@ enum handle_trait {
     X(DIR, CLASS_FD, "DIR", 0)                    \
     X(THREAD, CLASS_THREAD, "pthread_t", HANDLE_SHARED | HANDLE_RACING)
 
-#define HANDLE_KINDS(X) POSIX_HANDLE_KINDS(X)
+#define UCX_HANDLE_KINDS(X)                                                           \
+    X(UCP_CONFIG, CLASS_UCX, "ucp_config_t", HANDLE_CHECKED)                          \
+    X(UCP_CONTEXT, CLASS_UCX, "ucp_context_h", HANDLE_CHECKED)                        \
+    X(UCP_WORKER, CLASS_UCX, "ucp_worker_h", HANDLE_CHECKED | HANDLE_RELATED)         \
+    X(UCP_ADDRESS, CLASS_UCX, "ucp_address_t", HANDLE_CHECKED)                        \
+    X(UCP_LISTENER, CLASS_UCX, "ucp_listener_h", HANDLE_CHECKED)                      \
+    X(UCP_EP, CLASS_UCX, "ucp_ep_h", HANDLE_CHECKED | HANDLE_RELATED)                 \
+    X(UCP_MEM, CLASS_UCX, "ucp_mem_h", HANDLE_CHECKED | HANDLE_SHARED)                \
+    X(UCP_PACKED_KEY, CLASS_UCX, "packed ucp_rkey_h", HANDLE_CHECKED | HANDLE_SHARED) \
+    X(UCP_RKEY, CLASS_UCX, "ucp_rkey_h", HANDLE_CHECKED | HANDLE_SHARED)              \
+    X(UCP_DATATYPE, CLASS_UCX, "ucp_datatype_t", HANDLE_CHECKED)                      \
+    X(UCP_REQUEST, CLASS_UCX, "ucs_status_ptr_t", 0)
+
+#define VERBS_HANDLE_KINDS(X)                                                   \
+    X(IBV_DEVICE_LIST, CLASS_VERBS, "struct ibv_device *[]", HANDLE_CHECKED)    \
+    X(IBV_CONTEXT, CLASS_VERBS, "struct ibv_context", HANDLE_CHECKED)           \
+    X(IBV_PD, CLASS_VERBS, "struct ibv_pd", HANDLE_CHECKED)                     \
+    X(IBV_MR, CLASS_VERBS, "struct ibv_mr", HANDLE_CHECKED)                     \
+    X(IBV_COMP_CHANNEL, CLASS_VERBS, "struct ibv_comp_channel", HANDLE_CHECKED) \
+    X(IBV_CQ, CLASS_VERBS, "struct ibv_cq", HANDLE_CHECKED)                     \
+    X(IBV_QP, CLASS_VERBS, "struct ibv_qp", HANDLE_CHECKED)                     \
+    X(IBV_SRQ, CLASS_VERBS, "struct ibv_srq", HANDLE_CHECKED)                   \
+    X(IBV_AH, CLASS_VERBS, "struct ibv_ah", HANDLE_CHECKED)                     \
+    X(RDMA_CHANNEL, CLASS_VERBS, "struct rdma_event_channel", HANDLE_CHECKED)   \
+    X(RDMA_ID, CLASS_VERBS, "struct rdma_cm_id", HANDLE_CHECKED)                \
+    X(RDMA_ADDRINFO, CLASS_VERBS, "struct rdma_addrinfo", HANDLE_CHECKED)       \
+    X(RDMA_EVENT, CLASS_VERBS, "struct rdma_cm_event", HANDLE_CHECKED)          \
+    X(RDMA_DEVICE_LIST, CLASS_VERBS, "struct ibv_context *[]", HANDLE_CHECKED)
+
+#define HANDLE_KINDS(X) UCX_HANDLE_KINDS(X) VERBS_HANDLE_KINDS(X) POSIX_HANDLE_KINDS(X)
 
 enum handle_kind {
     HANDLE_NONE,

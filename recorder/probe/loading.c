@@ -1,6 +1,7 @@
 /* Notices modules coming and going, and offers each new one to the families of wrappers. */
 #include <dlfcn.h>
 
+#include "recorder/handles/library.h"
 #include "recorder/probe/extensions.h"
 #include "recorder/probe/hooks.h"
 #include "recorder/probe/mappings.h"
@@ -8,9 +9,7 @@
 #include "recorder/probe/thread.h"
 
 static void (*const families[])(const struct loaded_module *module) = {
-    extensions_hook,
-    operators_hook,
-    mappings_hook,
+    extensions_hook, operators_hook, mappings_hook, ucx_hook, verbs_hook,
 };
 
 static bool catch_up(void)

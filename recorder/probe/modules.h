@@ -19,6 +19,7 @@ struct loaded_module {
     uint64_t last_seen; /* the refresh that last found it loaded */
     int64_t tls_offset;
     bool hooked;
+    bool claimed; /* by a family of wrappers, as part of its library */
     struct dynamic dynamic;
 };
 

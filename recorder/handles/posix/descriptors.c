@@ -98,7 +98,7 @@ static void received_many(struct handle_call *call, struct mmsghdr *messages, in
 
 #define FILE_AT(path) opened(&call, HANDLE_DESCRIPTOR, result, (const char *)(path))
 #define COPY_OF(original) copied(&call, HANDLE_DESCRIPTOR, result, original)
-#define COPY_BY_COMMAND (int)b == F_DUPFD || (int)b == F_DUPFD_CLOEXEC ? COPY_OF(a) : (void)0
+#define COPY_BY_COMMAND (int)b == F_DUPFD || (int)b == F_DUPFD_CLOEXEC ? COPY_OF(a) : NOTHING
 #define PIPE_ENDS opened_pair(&call, HANDLE_PIPE, (const int *)a, "read end", "write end")
 
 /* What follows a call whose `result` is no failure. */
@@ -143,7 +143,7 @@ OPENS(fsmount, FILE_AT("mount"))
 
 OPENS(eventfd, FILE_AT("eventfd"))
 OPENS(timerfd_create, FILE_AT("timerfd"))
-OPENS(signalfd, (int)a < 0 ? FILE_AT("signalfd") : (void)0)
+OPENS(signalfd, (int)a < 0 ? FILE_AT("signalfd") : NOTHING)
 OPENS(epoll_create, FILE_AT("epoll"))
 OPENS(epoll_create1, FILE_AT("epoll"))
 OPENS(inotify_init, FILE_AT("inotify"))
@@ -185,7 +185,7 @@ enum { RANGE_ONLY_ON_EXEC = 4 };
 
 CLOSES(close, descriptor_closing(&call, a))
 CLOSES(mq_close, descriptor_closing(&call, a))
-CLOSES(close_range, c &RANGE_ONLY_ON_EXEC ? (void)0 : closing_range(&call, a, b))
+CLOSES(close_range, c &RANGE_ONLY_ON_EXEC ? NOTHING : closing_range(&call, a, b))
 
 /* It cannot fail, so a program that finds it by dlsym in an old libc must get one that works. */
 EXPORT_WRAPPER(closefrom)

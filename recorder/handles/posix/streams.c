@@ -24,7 +24,6 @@ static void adopted(struct handle_call *call, enum handle_kind kind, int fd, uin
     descriptor_opened(call, kind, fd, &details);
 }
 
-#define NOTHING (void)0
 #define CLOSE_FILE(stream) descriptor_closing(&call, descriptor_of((FILE *)(stream)))
 #define FILE_AT(path) stream_opened(&call, (FILE *)result, (const char *)(path))
 

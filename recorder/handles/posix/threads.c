@@ -73,4 +73,4 @@ THREAD_CALL(thrd_join, RELEASE)
 THREAD_CALL(thrd_detach, RELEASE)
 THREAD_CALL(pthread_setname_np, tell_name(a, (const char *)b))
 THREAD_CALL(prctl,
-            (int)a == PR_SET_NAME && !probe_in_borrowed_memory() ? tell_name(pthread_self(), (const char *)b) : (void)0)
+            (int)a == PR_SET_NAME && !probe_in_borrowed_memory() ? tell_name(pthread_self(), (const char *)b) : NOTHING)
