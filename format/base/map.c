@@ -2,23 +2,9 @@
 
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
 #include <xxhash.h>
 
 #include "format/base/memory.h"
-
-enum { HUGE_PAGE = 2 << 20 };
-
-/* A large table is probed at random, so small pages would cost a TLB miss per look-up. */
-static struct map_slot *allocate_slots(size_t capacity)
-{
-    struct map_slot *slots = memory_zeroed(capacity, sizeof *slots);
-    uintptr_t start = ((uintptr_t)slots + HUGE_PAGE - 1) & -(uintptr_t)HUGE_PAGE;
-    uintptr_t end = (uintptr_t)(slots + capacity) & -(uintptr_t)HUGE_PAGE;
-    if (start < end)
-        madvise((void *)start, end - start, MADV_HUGEPAGE);
-    return slots;
-}
 
 void map_reserve(struct map *map, size_t count)
 {
@@ -27,7 +13,7 @@ void map_reserve(struct map *map, size_t count)
         grown.capacity *= 2;
     if (grown.capacity <= map->capacity)
         return;
-    grown.slots = allocate_slots(grown.capacity);
+    grown.slots = memory_zeroed(grown.capacity, sizeof *grown.slots);
     map_each(slot, map)
         *map_probe(&grown, map_key(slot)) = *slot;
     free(map->slots);
@@ -63,7 +49,8 @@ struct map map_copy(const struct map *map)
 {
     struct map copy = *map;
     if (map->slots)
-        copy.slots = memcpy(allocate_slots(map->capacity), map->slots, map->capacity * sizeof *map->slots);
+        copy.slots = memcpy(memory_resize(NULL, map->capacity, sizeof *map->slots), map->slots,
+                            map->capacity * sizeof *map->slots);
     return copy;
 }
 

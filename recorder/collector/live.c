@@ -2,7 +2,13 @@
 
 #include "format/base/memory.h"
 
-enum { SMALLEST_REGION = 2, REGION_BYTES = 1 << LIVE_REGION_BITS, FIRST_SWEEP = 1024 };
+enum {
+    REGION_BYTES = 1 << LIVE_REGION_BITS,
+    MAX_CAPACITY = REGION_BYTES / 2, /* no allocator packs blocks closer */
+    MAX_HEADS = REGION_BYTES / 16,
+    HEADS_PER_BLOCK = 8,
+    FIRST_SWEEP = 1024,
+};
 
 static void release(struct live_region *region)
 {
@@ -10,20 +16,36 @@ static void release(struct live_region *region)
         free(region);
 }
 
-/* A copy of the region, or a new one, with room to grow. */
+/* Allocators fill a region from its start, so the blocks so far tell how many will follow. */
+static uint32_t next_capacity(const struct live_region *old)
+{
+    if (!old || old->free)
+        return old ? old->capacity : 1;
+    uint32_t lowest = REGION_BYTES, highest = 0;
+    for (uint32_t i = 1; i <= old->capacity; i++) {
+        lowest = old->blocks[i].offset < lowest ? old->blocks[i].offset : lowest;
+        highest = old->blocks[i].offset > highest ? old->blocks[i].offset : highest;
+    }
+    uint32_t least = old->count + old->count / 4 + 1, most = 4 * old->count;
+    uint32_t when_full = (uint64_t)old->count * (REGION_BYTES - lowest) / (highest - lowest + 1) + 1;
+    uint32_t capacity = when_full < least ? least : when_full > most ? most : when_full;
+    return capacity < MAX_CAPACITY ? capacity : MAX_CAPACITY;
+}
+
+/* A copy of the region, or a new one, with room for another block. */
 static struct live_region *rebuild(const struct live_region *old)
 {
-    uint32_t count = old ? old->count : 0, capacity = SMALLEST_REGION;
-    while (count * 8 > (capacity - 1) * 5)
-        capacity *= 2;
-    /* Regions of small blocks fill up fast, and would be copied at every doubling. */
-    if (capacity >= 16 && capacity <= 128 && old->users == 1)
-        capacity *= 2;
-    struct live_region *region = memory_zeroed(1, sizeof *region + capacity * sizeof *region->slots);
-    *region = (struct live_region){count, 1, capacity - 1, __builtin_clz(capacity - 1)};
-    for (uint32_t at = 0; count && at <= old->mask; at++)
-        if (old->slots[at].serial)
-            *live_slot(region, old->slots[at].offset) = old->slots[at];
+    uint32_t capacity = next_capacity(old), heads = 1;
+    while (heads < MAX_HEADS && heads * 3 / 2 < capacity * HEADS_PER_BLOCK)
+        heads *= 2;
+    struct live_region *region = memory_zeroed(1, sizeof *region + (capacity + 1) * sizeof *region->blocks +
+                                                      (capacity + 1 + heads) * sizeof(uint16_t));
+    *region = (struct live_region){.capacity = capacity, .users = 1, .mask = heads - 1, .free = 1};
+    for (uint32_t i = 1; i < capacity; i++)
+        live_links(region)[i] = i + 1;
+    for (uint32_t i = 1; old && i <= old->capacity; i++)
+        if (old->blocks[i].serial)
+            live_append(region, live_link(region, old->blocks[i].offset), old->blocks[i]);
     return region;
 }
 
@@ -58,16 +80,16 @@ struct live_region *live_prepare(struct live *live, uint64_t address)
 const struct live_block *live_find(const struct live *live, uint64_t address)
 {
     struct live_region *region = live_region(live, address);
-    const struct live_block *slot = region ? live_slot(region, (uint16_t)address) : NULL;
-    return slot && slot->serial ? slot : NULL;
+    uint16_t index = region ? *live_link(region, (uint16_t)address) : 0;
+    return index ? &region->blocks[index] : NULL;
 }
 
 /* The last block of a region that starts at or before `address`. */
 static const struct live_block *last_before(const struct live_region *region, uint64_t base, uint64_t address)
 {
     const struct live_block *best = NULL;
-    for (uint32_t at = 0; region && region->count && at <= region->mask; at++) {
-        const struct live_block *block = &region->slots[at];
+    for (uint32_t at = 1; region && region->count && at <= region->capacity; at++) {
+        const struct live_block *block = &region->blocks[at];
         if (block->serial && base + block->offset <= address && (!best || block->offset > best->offset))
             best = block;
     }
@@ -111,8 +133,8 @@ void live_each(const struct live *live, void (*visit)(void *context, uint64_t ad
     uint64_t starts[REGION_BYTES / 64] = {0}, used[REGION_BYTES / 64 / 64] = {0};
     array_each(base, &bases) {
         struct live_region *region = live_region(live, *base);
-        for (uint32_t at = 0; region->count && at <= region->mask; at++) {
-            uint64_t offset = region->slots[at].offset, taken = region->slots[at].serial != 0;
+        for (uint32_t at = 1; region->count && at <= region->capacity; at++) {
+            uint64_t offset = region->blocks[at].offset, taken = region->blocks[at].serial != 0;
             starts[offset / 64] |= taken << offset % 64;
             used[offset / 64 / 64] |= taken << offset / 64 % 64;
         }
@@ -121,7 +143,7 @@ void live_each(const struct live *live, void (*visit)(void *context, uint64_t ad
                 size_t word = group * 64 + __builtin_ctzll(used[group]);
                 for (; starts[word]; starts[word] &= starts[word] - 1) {
                     uint16_t offset = word * 64 + __builtin_ctzll(starts[word]);
-                    visit(context, *base + offset, live_slot(region, offset));
+                    visit(context, *base + offset, &region->blocks[*live_link(region, offset)]);
                 }
             }
     }

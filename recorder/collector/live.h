@@ -20,10 +20,13 @@ struct live_block {
     uint32_t site : 30, family : 2;
 };
 
+/* The blocks come first, from index 1, then a link for each, then the heads of the chains. There are so many heads
+ * that nearly every chain holds one block or none, and no branch depends on luck. */
 struct live_region {
-    uint32_t count, users;
-    uint32_t mask, shift;
-    struct live_block slots[];
+    uint32_t count, capacity, users;
+    uint16_t mask; /* of the heads */
+    uint16_t free; /* a chain of unused blocks */
+    struct live_block blocks[];
 };
 
 struct live {
@@ -43,17 +46,29 @@ static inline struct live_block live_block(uint64_t address, uint64_t serial, ui
     return (struct live_block){(uint16_t)address, serial, size >> 32, (uint32_t)size, site, family};
 }
 
-static inline uint32_t live_home(const struct live_region *region, uint16_t offset)
+static inline uint16_t *live_links(struct live_region *region)
 {
-    return (offset >> 4) * 0x9e3779b1U >> region->shift;
+    return (uint16_t *)(region->blocks + region->capacity + 1);
 }
 
-static inline struct live_block *live_slot(struct live_region *region, uint16_t offset)
+/* The head or link that leads to the block at `offset`, or the one that ends its chain. */
+static inline uint16_t *live_link(struct live_region *region, uint16_t offset)
 {
-    uint32_t at = live_home(region, offset);
-    while (region->slots[at].serial && region->slots[at].offset != offset)
-        at = (at + 1) & region->mask;
-    return &region->slots[at];
+    uint16_t *links = live_links(region), *link = &links[region->capacity + 1 + (offset >> 4 & region->mask)];
+    while (*link && region->blocks[*link].offset != offset)
+        link = &links[*link];
+    return link;
+}
+
+/* Fills the end of a chain. */
+static inline void live_append(struct live_region *region, uint16_t *link, struct live_block block)
+{
+    uint16_t index = region->free, *links = live_links(region);
+    region->free = links[index];
+    links[index] = 0;
+    *link = index;
+    region->blocks[index] = block;
+    region->count++;
 }
 
 /* The region of `address`, unshared and with room for one more block. */
@@ -68,13 +83,18 @@ static inline struct live_region *live_region(const struct live *live, uint64_t 
 static inline struct live_block live_add(struct live *live, uint64_t address, struct live_block block)
 {
     struct live_region *region = live_region(live, address);
-    if (__builtin_expect(!region || region->users > 1 || region->count * 8 > region->mask * 5, 0))
+    if (__builtin_expect(!region || region->users > 1 || !region->free, 0))
         region = live_prepare(live, address);
-    struct live_block *slot = live_slot(region, (uint16_t)address), stale = *slot;
-    region->count += !stale.serial;
-    live->count += !stale.serial;
-    *slot = block;
-    return stale;
+    uint16_t *link = live_link(region, (uint16_t)address);
+    if (__builtin_expect(*link, 0) || !region->free) {
+        struct live_block stale = region->blocks[*link];
+        if (*link)
+            region->blocks[*link] = block;
+        return stale;
+    }
+    live_append(region, link, block);
+    live->count++;
+    return (struct live_block){0};
 }
 
 /* Returns the block; an empty one if there is none. */
@@ -83,18 +103,16 @@ static inline struct live_block live_remove(struct live *live, uint64_t address)
     struct live_region *region = live_region(live, address);
     if (__builtin_expect(!region || region->users > 1, 0))
         region = live_prepare(live, address);
-    struct live_block *slots = region->slots, *slot = live_slot(region, (uint16_t)address), block = *slot;
-    if (!block.serial)
-        return block;
-    uint32_t mask = region->mask, hole = slot - slots;
-    for (uint32_t at = (hole + 1) & mask; slots[at].serial; at = (at + 1) & mask)
-        if (((at - live_home(region, slots[at].offset)) & mask) >= ((at - hole) & mask)) {
-            slots[hole] = slots[at];
-            hole = at;
-        }
-    slots[hole] = (struct live_block){0};
-    region->count--;
-    live->count--;
+    uint16_t *link = live_link(region, (uint16_t)address), index = *link, *links = live_links(region);
+    struct live_block block = region->blocks[index];
+    if (index) {
+        *link = links[index];
+        links[index] = region->free;
+        region->free = index;
+        region->blocks[index] = (struct live_block){0};
+        region->count--;
+        live->count--;
+    }
     return block;
 }
 

@@ -41,42 +41,61 @@ static bool is_own(const struct stacks *stacks, uint64_t key)
     return stacks->probe_module && key_module(key) == stacks->probe_module;
 }
 
-/* Defines the frames that are new, and `entry` on top of them, as one chain. */
+/* What a child is found by: a frame's key, or an entry frame's id under this bit. */
+static const uint64_t entry_key = 1ULL << 62;
+
+/* The child that was found moves to the front of its siblings. */
+static stack_id find_child(struct stacks *stacks, stack_id parent, uint64_t key)
+{
+    struct stack_node *nodes = stacks->nodes.at;
+    for (stack_id *link = &nodes[parent].first_child, child; (child = *link); link = &nodes[child].next_sibling)
+        if (nodes[child].key == key) {
+            *link = nodes[child].next_sibling;
+            nodes[child].next_sibling = nodes[parent].first_child;
+            return nodes[parent].first_child = child;
+        }
+    return 0;
+}
+
+static stack_id add_child(struct stacks *stacks, stack_id parent, stack_id child, uint64_t key)
+{
+    stacks->nodes.at[child] = (struct stack_node){key, 0, stacks->nodes.at[parent].first_child};
+    return stacks->nodes.at[parent].first_child = child;
+}
+
+/* Defines the frames beyond `defined`, and `entry` on top of them, as one chain. */
 static stack_id extend(struct stacks *stacks, struct thread_stack *stack, frame_id entry)
 {
-    for (uint32_t i = stack->defined + 1; i <= stack->depth; i++)
-        map_prefetch(&stacks->nodes, stack->hashes[i]);
-    uint32_t known = stack->defined;
-    for (stack_id id; known < stack->depth && (id = (stack_id)map_get(&stacks->nodes, stack->hashes[known + 1]));)
-        stack->ids[++known] = id;
-
     frame_id frames[STACK_CAPACITY];
     size_t count = 0;
-    for (uint32_t i = known + 1; i <= stack->depth; i++)
+    for (uint32_t i = stack->defined + 1; i <= stack->depth; i++)
         if (!is_own(stacks, stack->keys[i]))
             frames[count++] = frame_of(stacks, stack->keys[i]);
     if (entry)
         frames[count++] = entry;
-    stack_id last = count ? namer_stacks(stacks->namer, stack->ids[known], frames, count) : stack->ids[known];
-
-    stack_id next = last - count + 1;
-    for (uint32_t i = known + 1; i <= stack->depth; i++) {
-        stack->ids[i] = is_own(stacks, stack->keys[i]) ? stack->ids[i - 1] : next++;
-        *map_put(&stacks->nodes, stack->hashes[i]) = stack->ids[i];
-    }
+    stack_id last = namer_stacks(stacks->namer, stack->ids[stack->defined], frames, count), next = last - count + 1;
+    array_resize(&stacks->nodes, last + 1);
+    for (uint32_t i = stack->defined + 1; i <= stack->depth; i++)
+        stack->ids[i] = is_own(stacks, stack->keys[i]) ? stack->ids[i - 1]
+                                                       : add_child(stacks, stack->ids[i - 1], next++, stack->keys[i]);
     stack->defined = stack->depth;
-    return last;
+    return entry ? add_child(stacks, stack->ids[stack->depth], last, entry_key | entry) : last;
 }
 
 stack_id stacks_define(struct stacks *stacks, struct thread_stack *stack, frame_id entry)
 {
-    uint64_t hash = stack_hash(stack, entry);
-    stack_id id = (stack_id)map_get(&stacks->nodes, hash);
-    if (!id) {
-        id = extend(stacks, stack, entry);
-        *map_put(&stacks->nodes, hash) = id;
+    if (!stacks->nodes.count)
+        array_resize(&stacks->nodes, 1);
+    for (; stack->defined < stack->depth; stack->defined++) {
+        uint64_t key = stack->keys[stack->defined + 1];
+        stack_id caller = stack->ids[stack->defined],
+                 id = is_own(stacks, key) ? caller : find_child(stacks, caller, key);
+        if (!id && !is_own(stacks, key))
+            return extend(stacks, stack, entry);
+        stack->ids[stack->defined + 1] = id;
     }
-    return id;
+    stack_id top = stack->ids[stack->depth];
+    return !entry ? top : find_child(stacks, top, entry_key | entry) ?: extend(stacks, stack, entry);
 }
 
 stack_id stacks_define_caller(struct stacks *stacks, uint64_t key, frame_id entry)
@@ -171,11 +190,15 @@ site_id stacks_note_heap_site(struct stacks *stacks, struct thread_stack *stack,
     if (site) {
         note_size(stacks, site, size);
     } else {
-        site = new_site(stacks, stack, (struct site){extend(stacks, stack, entry), CLASS_HEAP}, NULL);
+        site = new_site(stacks, stack, (struct site){stacks_define(stacks, stack, entry), CLASS_HEAP}, NULL);
         stacks->facts.at[site].sizes.smallest = size;
         namer_site_sizes(stacks->namer, site, stacks->facts.at[site].sizes);
     }
-    *known = size << 32 | site;
+    struct site_sizes sizes = stacks->facts.at[site].sizes;
+    bool is_simple = sizes.step && !(sizes.step & (sizes.step - 1)) && sizes.smallest < 1 << KNOWN_SIZE_BITS;
+    union known_site entry_value = {
+        {site, is_simple ? sizes.smallest : size, is_simple ? __builtin_ctzll(sizes.step) : 63}};
+    *known = entry_value.bits;
     return site;
 }
 
@@ -192,7 +215,7 @@ void stacks_free(struct stacks *stacks)
 {
     map_free(&stacks->frames);
     map_free(&stacks->named_frames);
-    map_free(&stacks->nodes);
+    array_free(&stacks->nodes);
     map_free(&stacks->sites);
     array_free(&stacks->facts);
     array_free(&stacks->resized);

@@ -38,14 +38,31 @@ struct site_facts {
     bool sizes_changed;
 };
 
+/* The stacks form a tree, which is walked only for a site that is new. */
+struct stack_node {
+    uint64_t key;
+    stack_id first_child, next_sibling;
+};
+
+enum { KNOWN_SIZE_BITS = 26 };
+
+/* A site, with the sizes that tell nothing new about it: `size` plus any multiple of a power of two. */
+union known_site {
+    struct {
+        uint64_t site : 32, size : KNOWN_SIZE_BITS, step_bits : 6;
+    };
+    uint64_t bits;
+};
+
 enum module_trait { MODULE_IS_PROGRAM = 1, MODULE_IS_SYSTEM = 2, MODULE_IS_LIBRARY = 4 };
 
 struct stacks {
     struct namer *namer;
     module_id probe_module; /* whose frames are left out */
     module_id last_module;
-    struct map frames, named_frames, nodes;
-    struct map sites; /* to the site's id, with the low bits of its latest size above it */
+    struct map frames, named_frames;
+    ARRAY(struct stack_node) nodes; /* by stack_id */
+    struct map sites;               /* from a stack's hash to a union known_site */
     ARRAY(struct site_facts) facts;
     ARRAY(site_id) resized;
     ARRAY(uint8_t) module_traits; /* by module_id */
@@ -90,8 +107,10 @@ static inline uint64_t stack_hash(const struct thread_stack *stack, frame_id ent
 
 static inline site_id stacks_heap_site(struct stacks *stacks, struct thread_stack *stack, frame_id entry, uint64_t size)
 {
-    uint64_t known = map_get(&stacks->sites, stack_hash(stack, entry));
-    return known && known >> 32 == size ? (site_id)known : stacks_note_heap_site(stacks, stack, entry, size);
+    union known_site known = {.bits = map_get(&stacks->sites, stack_hash(stack, entry))};
+    uint64_t telling_bits = 1ULL << 63 | ((1ULL << known.step_bits) - 1);
+    bool is_routine = known.site && !((size - known.size) & telling_bits);
+    return is_routine ? known.site : stacks_note_heap_site(stacks, stack, entry, size);
 }
 
 /* Tells the namer about the sites whose sizes have changed. */

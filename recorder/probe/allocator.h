@@ -67,8 +67,12 @@ HEAP_INLINE size_t heap_usable_size(void *block)
 HEAP_INLINE void heap_clear(void *block, size_t from, size_t size)
 {
     size_t usable = heap_usable_size(block) ?: size;
-    if (likely(allocator.clears_blocks) && usable > from)
-        memset((char *)block + from, 0, usable - from < CLEARED_BYTES ? usable - from : CLEARED_BYTES);
+    if (unlikely(!allocator.clears_blocks) || usable <= from)
+        return;
+    size_t bytes = usable - from < CLEARED_BYTES ? usable - from : CLEARED_BYTES;
+    /* Hides the bound, for which gcc would inline a string instruction that is far slower than libc's memset. */
+    __asm__("" : "+r"(bytes));
+    memset((char *)block + from, 0, bytes);
 }
 
 HEAP_INLINE void heap_send_block(struct thread *thread, enum message_kind kind, const struct heap_frame *frame,

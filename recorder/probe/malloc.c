@@ -23,6 +23,8 @@ EXPORT void free(void *block)
 
 HEAP_INLINE void *resize_block(struct heap_frame frame, void *block, size_t size)
 {
+    if (!block)
+        return heap_allocated(frame, ALLOCATOR_CALL(allocator.realloc(NULL, size)), size, false);
     struct resize resize = heap_resizing(&frame, block);
     return heap_resized(&frame, &resize, ALLOCATOR_CALL(allocator.realloc(block, size)), size);
 }

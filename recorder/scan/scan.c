@@ -169,16 +169,21 @@ static void mark_lost(struct marking *marking)
 static void collect_edges(struct marking *marking, size_t first_unreachable)
 {
     struct scan_result *result = marking->result;
+    if (first_unreachable == result->order.count)
+        return;
+    uint32_t *latest_source = memory_zeroed(marking->graph.count, sizeof *latest_source); /* plus one */
     for (size_t i = first_unreachable; i < result->order.count; i++) {
-        uint32_t block = result->order.at[i], previous = block;
+        uint32_t block = result->order.at[i];
         each_pointer(pointer, &marking->graph, block) {
             uint32_t target = pointer->target;
-            if (result->states[target] != STATE_REACHABLE && result->verdicts[target].holder != block &&
-                target != block && target != previous)
-                array_push(&result->edges, (struct scan_edge){block, target});
-            previous = target;
+            if (result->states[target] == STATE_REACHABLE || result->verdicts[target].holder == block ||
+                target == block || latest_source[target] == block + 1)
+                continue;
+            latest_source[target] = block + 1;
+            array_push(&result->edges, (struct scan_edge){block, target});
         }
     }
+    free(latest_source);
 }
 
 static void mark(struct marking *marking, const struct scan_input *input, struct memory *memory)
