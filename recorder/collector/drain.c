@@ -74,13 +74,13 @@ static inline bool take_message(struct image *image, struct reader *reader, stru
         return false;
     struct free_message release = {body[0], body[1]};
     if (header.kind == MESSAGE_ALLOCATE)
-        heap_allocate(image, reader, header.detail, body[0], body[1]);
+        heap_allocate(image, reader, header.detail, *(const struct allocate_message *)body);
     else if (header.kind == MESSAGE_FREE)
         heap_release(image, reader, header.detail, release, heap_take(image, reader, header.detail, release));
     else if (header.kind == MESSAGE_RESIZE)
         heap_begin_resize(image, reader, header.detail, release);
     else
-        heap_end_resize(image, reader, header.detail, (struct allocate_message){body[0], body[1]});
+        heap_end_resize(image, reader, header.detail, *(const struct allocate_message *)body);
     return true;
 }
 

@@ -22,20 +22,20 @@ void heap_begin_resize(struct image *image, struct reader *reader, enum heap_cal
     /* A signal handler may have jumped out of the previous one. */
     heap_retire(image, reader->resizing, 0);
     reader->resizing = heap_take(image, reader, call, message);
-    reader->resizing_address = message.address;
+    reader->resized_by = message;
 }
 
 void heap_end_resize(struct image *image, struct reader *reader, enum heap_call call, struct allocate_message message)
 {
-    heap_release(image, reader, call, (struct free_message){.address = reader->resizing_address}, reader->resizing);
+    heap_release(image, reader, call, reader->resized_by, reader->resizing);
     reader->resizing = (struct live_block){0};
     if (message.address)
-        heap_allocate(image, reader, call, message.address, message.size);
+        heap_allocate(image, reader, call, message);
 }
 
 void heap_undo_resize(struct image *image, struct reader *reader)
 {
     if (reader->resizing.serial)
-        heap_retire(image, live_add(&image->live, reader->resizing_address, reader->resizing), 0);
+        heap_retire(image, live_add(&image->live, reader->resized_by.address, reader->resizing), 0);
     reader->resizing = (struct live_block){0};
 }

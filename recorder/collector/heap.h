@@ -31,12 +31,17 @@ static inline void heap_retire(struct image *image, struct live_block block, sta
         stream_free(image->stream, block.serial - image->serial_base, live_size(&block), stack);
 }
 
-static inline void heap_allocate(struct image *image, struct reader *reader, enum heap_call call, uint64_t address,
-                                 uint64_t size)
+static inline void heap_allocate(struct image *image, struct reader *reader, enum heap_call call,
+                                 struct allocate_message message)
 {
     const uint64_t largest = (1ULL << LIVE_SIZE_BITS) - 1;
-    size = size < largest ? size : largest;
-    site_id site = stacks_heap_site(&image->collector->stacks, &reader->stack, heap_entry(image, call), size);
+    uint64_t address = message.address, size = message.size < largest ? message.size : largest;
+    frame_id entry = heap_entry(image, call);
+    uint64_t *numbered = &reader->numbered_stacks[message.stack_number % STACK_NUMBERS];
+    uint64_t hash = message.stack_number & NUMBER_IS_USED ? *numbered : stack_hash(&reader->stack, entry);
+    if (message.stack_number & NUMBER_IS_DEFINED)
+        *numbered = hash;
+    site_id site = stacks_heap_site(&image->collector->stacks, hash, &reader->stack, entry, size);
     uint64_t serial = image->serial_base + stream_allocate(image->stream, site, size);
     /* A block that is still there was released by a call that has no wrapper. */
     heap_retire(image, live_add(&image->live, address, live_block(address, serial, size, site, heap_family(call))), 0);

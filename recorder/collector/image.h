@@ -20,12 +20,13 @@ struct reader {
     bool asking;   /* the next message is a request */
     thread_id thread;
 
-    uint64_t resizing_address;
+    struct free_message resized_by;
     struct live_block resizing; /* empty outside realloc */
     uint32_t unplaced_check;    /* a wrong free of which only the caller is known */
     uint64_t unplaced_caller;
     frame_id unplaced_entry;
     mapping_list remapping;
+    uint64_t numbered_stacks[STACK_NUMBERS]; /* their hashes */
     struct thread_stack stack;
 };
 

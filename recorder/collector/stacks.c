@@ -183,9 +183,10 @@ static void note_size(struct stacks *stacks, site_id site, uint64_t size)
     facts->sizes_changed = true;
 }
 
-site_id stacks_note_heap_site(struct stacks *stacks, struct thread_stack *stack, frame_id entry, uint64_t size)
+site_id stacks_note_heap_site(struct stacks *stacks, uint64_t hash, struct thread_stack *stack, frame_id entry,
+                              uint64_t size)
 {
-    uint64_t *known = map_put(&stacks->sites, stack_hash(stack, entry));
+    uint64_t *known = map_put(&stacks->sites, hash);
     site_id site = (site_id)*known;
     if (site) {
         note_size(stacks, site, size);

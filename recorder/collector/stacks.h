@@ -98,19 +98,22 @@ stack_id stacks_define_caller(struct stacks *stacks, uint64_t key, frame_id entr
 site_id stacks_site(struct stacks *stacks, struct thread_stack *stack, frame_id entry, enum object_class class,
                     const char *type);
 
-site_id stacks_note_heap_site(struct stacks *stacks, struct thread_stack *stack, frame_id entry, uint64_t size);
+site_id stacks_note_heap_site(struct stacks *stacks, uint64_t hash, struct thread_stack *stack, frame_id entry,
+                              uint64_t size);
 
 static inline uint64_t stack_hash(const struct thread_stack *stack, frame_id entry)
 {
     return map_hash_pair(stack->hashes[stack->depth], ~(uint64_t)entry);
 }
 
-static inline site_id stacks_heap_site(struct stacks *stacks, struct thread_stack *stack, frame_id entry, uint64_t size)
+/* `hash` is a stack_hash. The stack itself is looked at only if the site is new. */
+static inline site_id stacks_heap_site(struct stacks *stacks, uint64_t hash, struct thread_stack *stack, frame_id entry,
+                                       uint64_t size)
 {
-    union known_site known = {.bits = map_get(&stacks->sites, stack_hash(stack, entry))};
+    union known_site known = {.bits = map_get(&stacks->sites, hash)};
     uint64_t telling_bits = 1ULL << 63 | ((1ULL << known.step_bits) - 1);
     bool is_routine = known.site && !((size - known.size) & telling_bits);
-    return is_routine ? known.site : stacks_note_heap_site(stacks, stack, entry, size);
+    return is_routine ? known.site : stacks_note_heap_site(stacks, hash, stack, entry, size);
 }
 
 /* Tells the namer about the sites whose sizes have changed. */

@@ -67,8 +67,11 @@ void *heap_resized(const struct heap_frame *frame, const struct resize *resize, 
         return resize->block ? block : heap_allocated(*frame, block, size, false);
     if (block && resize->kept_bytes)
         heap_clear(block, resize->kept_bytes, size);
-    if (block || !size)
+    if (block)
         heap_send_block(thread, MESSAGE_RESIZED, frame, block, size);
+    else if (!size)
+        thread_send(thread, MESSAGE_RESIZED, frame->call, &(struct allocate_message){0},
+                    sizeof(struct allocate_message));
     else
         thread_send_ordered(thread, MESSAGE_RESIZE_FAILED, 0, &resize->block, sizeof resize->block);
     thread->resizing = false;

@@ -78,8 +78,8 @@ HEAP_INLINE void heap_clear(void *block, size_t from, size_t size)
 HEAP_INLINE void heap_send_block(struct thread *thread, enum message_kind kind, const struct heap_frame *frame,
                                  void *block, size_t size)
 {
-    unwind(thread, frame->caller);
-    *(struct allocate_message *)thread_reserve(thread, 2) = (struct allocate_message){(uintptr_t)block, size};
+    uint32_t number = unwind_or_number(thread, frame->caller.pc, frame->caller.sp, frame->caller.fp, frame->call);
+    *(struct allocate_message *)thread_reserve(thread, 2) = (struct allocate_message){(uintptr_t)block, size, number};
     thread_publish(thread, kind, frame->call, 2, thread_stamp((uintptr_t)block));
 }
 

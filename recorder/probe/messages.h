@@ -55,8 +55,13 @@ enum { FRAME_SLOT_SHIFT = 48 };
 /* What stands for a frame in slot 0. */
 enum { FRAME_GENERATED_CODE, FRAME_TOO_DEEP, FRAME_NO_UNWIND_DATA };
 
+/* A thread numbers the stacks that it allocates from most, and then sends only the number. */
+enum { STACK_NUMBERS = 256, NUMBER_IS_USED = STACK_NUMBERS, NUMBER_IS_DEFINED = 2 * STACK_NUMBERS };
+
 struct allocate_message {
-    uint64_t address, size;
+    uint64_t address;
+    uint64_t size : 48;
+    uint64_t stack_number : 16; /* with one of the two flags; without NUMBER_IS_USED, the stack is the thread's */
 };
 
 /* Also the body of MESSAGE_RESIZE. */

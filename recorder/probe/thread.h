@@ -64,7 +64,7 @@ static inline void *thread_reserve(struct thread *thread, uint32_t body_words)
     if (unlikely(thread->limit - thread->head <= body_words))
         thread_make_room(thread, body_words + 1);
     uint64_t *header = &thread->words[thread->head & thread->mask];
-    __builtin_prefetch(header + 64, 1);
+    arch_prefetch_for_writing(header + 128);
     return header + 1;
 }
 

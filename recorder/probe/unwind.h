@@ -28,12 +28,24 @@ struct walked_frame {
     union rule rule;
 };
 
+enum { NUMBERED_WITNESSES = 56 };
+
+/* A whole stack that an allocator was called from, found again by its innermost frame and its witnesses. */
+struct numbered_stack {
+    uintptr_t sp, pc_and_call, fp;
+    uint16_t witness_count;
+    bool needs_fp;
+    uint8_t credit; /* how many other stacks may pass before one takes its place */
+};
+
 struct unwinder {
     uint32_t depth;
-    volatile bool outdated;                       /* the kept frames may not be used */
+    volatile bool outdated; /* the kept frames may not be used */
+    struct numbered_stack numbered[STACK_NUMBERS];
     struct kept_frame kept[MAX_STACK_FRAMES + 2]; /* outermost first, after one that ends every search */
     struct witness witnesses[3 * MAX_STACK_FRAMES];
     struct walked_frame walked[MAX_STACK_FRAMES + 1]; /* innermost first */
+    struct witness numbered_witnesses[STACK_NUMBERS][NUMBERED_WITNESSES];
 };
 
 /* Makes the collector's current stack for the thread that of the caller. */
@@ -44,7 +56,10 @@ static inline void unwind(struct thread *thread, struct caller caller)
     unwind_from(thread, caller.pc, caller.sp, caller.fp);
 }
 
-/* The same through libgcc, for all frames from the stack pointer `sp` outwards. */
+/* For an allocation: does the same, or nothing if the stack has a number. Returns the message's stack_number. */
+uint32_t unwind_or_number(struct thread *thread, uintptr_t pc, uintptr_t sp, uintptr_t fp, uintptr_t call);
+
+/* Like unwind_from, but through libgcc, for all frames from the stack pointer `sp` outwards. */
 void unwind_by_system(struct thread *thread, uintptr_t sp);
 /* Finds the innermost frame of the function at `function`, or else the probe's own frames, and gives the state in
  * which its caller made the call. Returns whether it found the function. */

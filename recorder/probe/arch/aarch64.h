@@ -59,6 +59,11 @@ static inline bool arch_follows_call(uintptr_t pc)
     return (before & 0xfc000000) == 0x94000000 || (before & 0xfefff000) == 0xd63f0000;
 }
 
+static inline __attribute__((always_inline)) void arch_prefetch_for_writing(const void *address)
+{
+    __builtin_prefetch(address, 1);
+}
+
 static inline uintptr_t arch_thread_pointer(void)
 {
     return (uintptr_t)__builtin_thread_pointer();

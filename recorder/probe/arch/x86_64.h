@@ -57,6 +57,12 @@ static inline bool arch_follows_call(uintptr_t pc)
     return code[-5] == 0xe8;
 }
 
+/* The compiler would fetch the line for reading only. */
+static inline __attribute__((always_inline)) void arch_prefetch_for_writing(const void *address)
+{
+    __asm__ volatile("prefetchw %0" : : "m"(*(const char *)address));
+}
+
 static inline uintptr_t arch_thread_pointer(void)
 {
     uintptr_t pointer;
