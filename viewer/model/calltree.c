@@ -17,7 +17,7 @@ static void reverse(call_id *calls, size_t count)
 static void add_path(struct calltree *tree, const struct group *group)
 {
     size_t start = tree->calls.count;
-    call_id maker = run_blame_site(tree->run, group->first.process, group->site);
+    call_id maker = run_blame(tree->run, group->chain, group->maker);
     bool found_maker = false;
     struct chain link = {.caller = group->chain};
     for (uint32_t left = run_chain_shown(tree->run, group->chain); left; left--) {

@@ -4,48 +4,81 @@
 
 #include "viewer/model/ranks.h"
 
-struct group_work {
-    uint32_t last_process;
-    uint32_t example; /* the node whose path is shown, counted from 1 */
+/* The nodes of a population that differ in nothing that a group tells. A visit only adds to its batch, and all that
+ * needs names or stacks is done once for each batch. */
+struct node_batch {
+    struct tally tally, dragged;
+    object_id lowest;
+    uint32_t first;   /* the node with that id */
+    uint32_t example; /* the node whose path would be shown */
     bool example_is_good;
-    uint64_t most_bytes; /* made by one stack */
+    uint32_t group;
 };
 
-static uint32_t find_group(struct grouper *grouper, const struct population *population, uint32_t index)
+struct group_work {
+    uint32_t last_process;
+    uint64_t most_bytes; /* made by one stack */
+    chain_id explained;  /* the stack of the block whose path is shown */
+    bool has_path;
+};
+
+void grouper_visit(void *context, struct population *population, uint32_t index, uint64_t bytes)
+{
+    struct grouper *grouper = context;
+    const struct scan_node *nodes = population->graph.nodes.at, *node = &nodes[index];
+    const struct trace *trace = population->run->processes.at[population->process].trace;
+    bool by_size = grouper->result->query.by == BY_TYPE && !trace->site_types.at[node->site].name;
+    uint64_t key =
+        map_hash_pair((uint64_t)node->label << 32 | node->site, (by_size ? node->size : 0) * STATE_COUNT + node->state);
+    uint64_t *number = map_put(&grouper->batch_numbers, key);
+    if (!*number) {
+        array_push(&grouper->batches, (struct node_batch){.lowest = node->object, .first = index});
+        *number = grouper->batches.count;
+    }
+    struct node_batch *batch = &grouper->batches.at[*number - 1];
+    tally_add(&batch->tally, (struct tally){1, bytes});
+    if (node->state == STATE_DEFINITE)
+        tally_add(&batch->dragged, population_burden(population, index).dragged);
+    if (node->object < batch->lowest) {
+        batch->lowest = node->object;
+        batch->first = index;
+    }
+    /* The path into a list or tree says more than one from deep inside it. */
+    if (grouper->result->query.paths && !batch->example_is_good) {
+        batch->example = index;
+        batch->example_is_good = node->holder == NO_HOLDER || nodes[node->holder].site != node->site;
+    }
+}
+
+static uint32_t find_group(struct grouper *grouper, const struct population *population, const struct scan_node *node)
 {
     const struct query *query = &grouper->result->query;
-    const struct scan_node *node = &population->graph.nodes.at[index], *last = grouper->last.node;
-    if (last && last->site == node->site && last->state == node->state &&
-        (query->by == BY_STACK || last->size == node->size))
-        return grouper->last.group;
     type_id type = selection_type(query, population, node);
-    chain_id chain = selection_chain(population, node);
-    uint64_t key = (uint64_t)(query->by == BY_STACK ? chain : 0) << 32 | type;
+    uint64_t key = (uint64_t)(query->by == BY_STACK ? selection_chain(population, node) : 0) << 32 | type;
     uint64_t *number = map_put(&grouper->groups, map_hash_pair(key, query->merge_states ? 0 : node->state));
     if (!*number) {
         array_push(&grouper->result->groups, (struct group){.class = run_type(population->run, type)->class,
                                                             .state = node->state,
                                                             .type = type,
-                                                            .chain = chain,
-                                                            .chains = query->by == BY_STACK,
                                                             .first = {NO_PROCESS, NO_PROCESS, 0}});
         array_push(&grouper->work, (struct group_work){.last_process = NO_PROCESS});
         *number = grouper->result->groups.count;
     }
-    grouper->last.node = node;
-    grouper->last.chain = chain;
-    return grouper->last.group = *number - 1;
+    return *number - 1;
 }
 
-static void note_stack(struct grouper *grouper, uint32_t index, uint64_t bytes)
+static void note_stack(struct grouper *grouper, const struct population *population, const struct node_batch *batch)
 {
-    struct group *group = &grouper->result->groups.at[index];
-    uint64_t *sum = map_put(&grouper->stack_bytes, (uint64_t)index << 32 | grouper->last.chain);
+    const struct scan_node *node = &population->graph.nodes.at[batch->first];
+    struct group *group = &grouper->result->groups.at[batch->group];
+    chain_id chain = selection_chain(population, node);
+    uint64_t *sum = map_put(&grouper->stack_bytes, (uint64_t)batch->group << 32 | chain);
     group->chains += !*sum;
-    *sum += bytes ?: 1;
-    if (*sum > grouper->work.at[index].most_bytes) {
-        grouper->work.at[index].most_bytes = *sum;
-        group->chain = grouper->last.chain;
+    *sum += batch->tally.bytes ?: batch->tally.count;
+    if (*sum > grouper->work.at[batch->group].most_bytes) {
+        grouper->work.at[batch->group].most_bytes = *sum;
+        group->chain = chain;
+        group->maker = run_maker_of(population->run, population->process, node->site);
     }
 }
 
@@ -61,66 +94,60 @@ static void note_label(struct group *group, const char *label, struct arena *are
     group->labels[group->label_count++] = label;
 }
 
-/* The path into a list or tree says more than one from deep inside it. */
-static void note_example(struct grouper *grouper, uint32_t index, const struct population *population, uint32_t node)
+static void add_batch(struct grouper *grouper, const struct population *population, struct node_batch *batch)
 {
-    struct group_work *work = &grouper->work.at[index];
-    const struct scan_node *nodes = population->graph.nodes.at;
-    enum object_state state = nodes[node].state;
-    if (work->example_is_good || (state != STATE_REACHABLE && state != STATE_POSSIBLE && state != STATE_INDIRECT))
-        return;
-    if (!work->example)
-        array_push(&grouper->unexplained, index);
-    work->example = node + 1;
-    work->example_is_good = nodes[node].holder == NO_HOLDER || nodes[nodes[node].holder].site != nodes[node].site;
-}
-
-void grouper_visit(void *context, struct population *population, uint32_t node, uint64_t bytes)
-{
-    struct grouper *grouper = context;
     struct result *result = grouper->result;
-    const struct scan_node *object = &population->graph.nodes.at[node];
-    uint32_t index = find_group(grouper, population, node), process = population->process;
-    struct group *group = &result->groups.at[index];
-    struct tally tally = {1, bytes};
+    const struct scan_node *object = &population->graph.nodes.at[batch->first];
+    uint32_t process = population->process;
+    batch->group = find_group(grouper, population, object);
+    struct group *group = &result->groups.at[batch->group];
 
-    tally_add(&result->shown, tally);
-    tally_add(&group->tally, tally);
+    tally_add(&result->shown, batch->tally);
+    tally_add(&group->tally, batch->tally);
+    tally_add(&group->dragged, batch->dragged);
     if (object->state == STATE_DEFINITE || object->state == STATE_INDIRECT || object->state == STATE_LEAKED)
-        tally_add(&group->lost, tally);
-    if (object->state == STATE_DEFINITE)
-        tally_add(&group->dragged, population_burden(population, node).dragged);
-    if (group->state != object->state && state_rank(object->state) < state_rank(group->state))
+        tally_add(&group->lost, batch->tally);
+    if (state_rank(object->state) < state_rank(group->state))
         group->state = object->state;
     group->states |= 1U << object->state;
-    group->processes += grouper->work.at[index].last_process != process;
-    grouper->work.at[index].last_process = process;
-    ranks_add(&group->ranks, population->run->processes.at[process].rank, tally);
+    group->processes += grouper->work.at[batch->group].last_process != process;
+    grouper->work.at[batch->group].last_process = process;
+    ranks_add(&group->ranks, population->run->processes.at[process].rank, batch->tally);
 
     const char *label = run_string(population->run, process, object->label);
     note_label(group, label, &result->arena);
     if (group->first.process == NO_PROCESS || (group->first.process == process && object->object < group->first.id)) {
-        group->first = population_key(population, node);
+        group->first = population_key(population, batch->first);
         group->site = object->site;
         group->label = label;
     }
-    if (result->query.by == BY_TYPE)
-        note_stack(grouper, index, bytes);
-    if (result->query.paths)
-        note_example(grouper, index, population, node);
+    note_stack(grouper, population, batch);
+}
+
+/* A group's path is that of a block made by the stack that is shown with it. */
+static void explain(struct grouper *grouper, struct population *population, const struct node_batch *batch)
+{
+    const struct scan_node *node = &population->graph.nodes.at[batch->example];
+    struct group *group = &grouper->result->groups.at[batch->group];
+    struct group_work *work = &grouper->work.at[batch->group];
+    bool is_held = node->state == STATE_REACHABLE || node->state == STATE_POSSIBLE || node->state == STATE_INDIRECT;
+    if (selection_chain(population, node) != group->chain || (work->has_path && work->explained == group->chain))
+        return;
+    group->retained_by =
+        is_held ? population_retention(population, batch->example, &grouper->result->arena) : (struct retention){0};
+    work->explained = group->chain;
+    work->has_path = is_held;
 }
 
 void grouper_leave(void *context, struct population *population)
 {
     struct grouper *grouper = context;
-    array_each(index, &grouper->unexplained) {
-        struct group_work *work = &grouper->work.at[*index];
-        grouper->result->groups.at[*index].retained_by =
-            population_retention(population, work->example - 1, &grouper->result->arena);
-        work->example_is_good = true;
-    }
-    grouper->unexplained.count = 0;
-    grouper->last.node = NULL;
+    array_each(batch, &grouper->batches)
+        add_batch(grouper, population, batch);
+    for (size_t i = 0; grouper->result->query.paths && i < grouper->batches.count; i++)
+        explain(grouper, population, &grouper->batches.at[i]);
+    array_free(&grouper->batches);
+    map_free(&grouper->batch_numbers);
 }
 
 static int compare_groups(const void *left, const void *right)
@@ -140,5 +167,4 @@ void grouper_finish(struct grouper *grouper)
     map_free(&grouper->groups);
     map_free(&grouper->stack_bytes);
     array_free(&grouper->work);
-    array_free(&grouper->unexplained);
 }

@@ -7,14 +7,10 @@
 struct grouper {
     struct result *result;
     struct map groups;      /* by type, stack and state: the index, counted from 1 */
-    struct map stack_bytes; /* by group and stack, when grouping by type */
+    struct map stack_bytes; /* by group and stack */
     ARRAY(struct group_work) work;
-    ARRAY(uint32_t) unexplained; /* groups whose path is to come from the current population */
-    struct {
-        const struct scan_node *node;
-        uint32_t group;
-        chain_id chain;
-    } last;
+    ARRAY(struct node_batch) batches; /* of the current population */
+    struct map batch_numbers;         /* counted from 1 */
 };
 
 /* These fit struct selection, with the grouper as the context. */

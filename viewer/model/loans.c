@@ -4,7 +4,7 @@
 
 #include "viewer/model/blame.h"
 
-enum { EVENTS_PER_STEP = 1 << 18 };
+enum { EVENTS_PER_STEP = 1 << 22 };
 
 struct replay {
     struct loans *loans;
@@ -71,6 +71,7 @@ static bool note_events(void *context, const struct event *events, size_t count)
 {
     for (const struct event *event = events; event < events + count; event++)
         note(context, &event->object, event->time, event->death);
+    ((struct replay *)context)->loans->position += count;
     return true;
 }
 
@@ -100,8 +101,9 @@ bool loans_step(struct loans *loans, struct run *run, const struct progress *pro
         begin_process(&replay, progress);
     } else if (loans->replaying && loans->position < loans->last_position) {
         uint64_t next = MIN(loans->position + EVENTS_PER_STEP, loans->last_position);
-        trace_replay(process->trace, process->id, loans->position, next, note_events, &replay, NULL);
-        loans->position = next;
+        if (trace_replay(process->trace, process->id, loans->position, next, note_events, &replay, progress) ||
+            process->trace->condition == TRACE_DAMAGED)
+            loans->position = next;
     } else {
         loans->replaying = false;
         loans->process++;

@@ -1,5 +1,6 @@
 #include "viewer/model/made.h"
 
+#include "viewer/model/caches.h"
 #include "viewer/model/filters.h"
 #include "viewer/model/ranks.h"
 #include "viewer/model/selection.h"
@@ -102,6 +103,7 @@ static void add_batch(struct replay *replay, const struct batch *batch)
     *bytes += batch->tally.bytes + 1;
     if (*bytes > map_get(&replay->stack_bytes, *number << 32 | group->chain) || !group->tally.count) {
         group->chain = chain;
+        group->maker = run_maker_of(run, process, site);
         group->site = site;
         group->first = (struct object_key){process, process, batch->first.id};
     }
@@ -132,6 +134,7 @@ static void replay_process(struct replay *replay)
 static bool replay_all(struct replay *replay, const struct progress *progress)
 {
     struct run *run = replay->run;
+    populations_free(run); /* a replay needs about as much memory as they hold */
     replay->sieve = (struct sieve){.run = run, .filter = &replay->query->filter};
     watch_start(&replay->watch, progress);
     for (; replay->process < run->processes.count; replay->process++)

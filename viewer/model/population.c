@@ -3,13 +3,14 @@
 #include "format/base/memory.h"
 #include "viewer/model/caches.h"
 
-/* Beyond this many objects, only the population that was asked for last is kept. */
+/* Beyond this many objects, only the populations of the process that was asked for last are kept. */
 enum { CACHED_OBJECTS = 2 << 20 };
+enum { LIVE_SLOT, SCAN_SLOT, SLOTS };
 
 struct population_cache {
-    ARRAY(struct population *) slots; /* two for each process: its live objects, and a scan */
+    ARRAY(struct population *) slots; /* for each process: its live objects, and a scan */
     size_t objects;
-    struct population *overflow;
+    uint32_t latest; /* the process that was asked for last */
 };
 
 static bool pass_on(void *context, uint64_t done, uint64_t total)
@@ -34,6 +35,14 @@ bool watch_report(struct watch *watch, uint64_t done, uint64_t total)
     return pass_on(watch, 0, 0);
 }
 
+static void forget_births(struct population *population)
+{
+    array_free(&population->births);
+    free(population->birth_numbers);
+    population->birth_numbers = NULL;
+    population->has_births = false;
+}
+
 static void population_free(struct population *population)
 {
     if (!population)
@@ -43,7 +52,8 @@ static void population_free(struct population *population)
     free(population->tops);
     map_free(&population->burden_index);
     array_free(&population->burdens);
-    array_free(&population->births);
+    array_free(&population->roll);
+    forget_births(population);
     free(population);
 }
 
@@ -54,73 +64,92 @@ void populations_free(struct run *run)
     array_each(slot, &run->populations->slots)
         population_free(*slot);
     array_free(&run->populations->slots);
-    population_free(run->populations->overflow);
     free(run->populations);
     run->populations = NULL;
 }
 
-bool population_load_births(struct population *population, struct watch *watch)
+static struct population **slots_of(const struct run *run, uint32_t process)
+{
+    return &run->populations->slots.at[SLOTS * process];
+}
+
+/* Takes a population out of the cache; the caller frees it. */
+static struct population *evict(struct run *run, uint32_t process, int slot)
+{
+    struct population *population = slots_of(run, process)[slot];
+    run->populations->objects -= population ? population->graph.nodes.count : 0;
+    slots_of(run, process)[slot] = NULL;
+    return population;
+}
+
+static const roll_list *roll_of(struct population *population)
+{
+    if (!population->roll.at)
+        roll_build(&population->roll, &population->graph, population->hidden);
+    return &population->roll;
+}
+
+static bool read_births(struct population *population, struct watch *watch)
 {
     const struct run_process *process = &population->run->processes.at[population->process];
-    if (!population->has_births)
-        trace_live_at(process->trace, process->id, population->standing.position, &population->births,
-                      &watch->progress);
-    population->has_births |= !watch->cancelled;
-    return population->has_births;
+    trace_live_at(process->trace, process->id, population->standing.position, &population->births, &watch->progress);
+    return population->has_births = !watch->cancelled;
 }
 
-static int compare_births(const void *id, const void *object)
+/* To save memory, a process keeps only one list of births: its scan's, or that of its live objects. */
+bool population_load_births(struct population *population, struct watch *watch)
 {
-    return ORDER(*(const object_id *)id, ((const struct object *)object)->id);
-}
-
-static const struct object *find_birth(const struct population *population, const struct scan_node *node)
-{
-    const object_list *births = &population->births;
-    if (node->origin || !births->count)
-        return NULL;
-    return bsearch(&node->object, births->at, births->count, sizeof *births->at, compare_births);
+    if (population->has_births)
+        return true;
+    population_free(evict(population->run, population->process, LIVE_SLOT));
+    if (!read_births(population, watch))
+        return false;
+    const roll_list *roll = roll_of(population);
+    population->birth_numbers = memory_zeroed(population->graph.nodes.count, sizeof *population->birth_numbers);
+    for (size_t i = 0, cursor = 0; i < population->births.count; i++) {
+        const struct roll_entry *entry = roll_advance(roll, &cursor, population->births.at[i].id);
+        if (entry)
+            population->birth_numbers[entry->node] = i + 1;
+    }
+    return true;
 }
 
 const struct object *population_birth(const struct population *population, uint32_t node)
 {
-    const struct scan_node *wanted = &population->graph.nodes.at[node];
-    if (node < population->births.count && !wanted->origin && population->births.at[node].id == wanted->object)
-        return &population->births.at[node];
-    return find_birth(population, wanted);
+    uint32_t number = population->birth_numbers ? population->birth_numbers[node] : node + 1;
+    return number ? &population->births.at[number - 1] : NULL;
 }
 
 static bool read_live_objects(struct population *population, struct watch *watch)
 {
-    if (!population_load_births(population, watch))
+    if (!read_births(population, watch))
         return false;
-    population->graph.nodes.count = population->graph.edges.count = 0;
-    array_reserve(&population->graph.nodes, population->births.count);
-    array_each(object, &population->births)
-        array_push(&population->graph.nodes, (struct scan_node){.object = object->id,
-                                                                .size = object->size,
-                                                                .site = object->site,
-                                                                .label = object->label,
-                                                                .state = STATE_LIVE,
-                                                                .holder = NO_HOLDER});
+    struct scan_graph *graph = &population->graph;
+    array_reserve(&graph->nodes, population->births.count);
+    graph->nodes.count = population->births.count;
+    graph->edges.count = 0;
+    for (size_t i = 0; i < graph->nodes.count; i++) {
+        const struct object *object = &population->births.at[i];
+        graph->nodes.at[i] = (struct scan_node){.object = object->id,
+                                                .size = object->size,
+                                                .site = object->site,
+                                                .label = object->label,
+                                                .holder = NO_HOLDER};
+    }
     return true;
 }
 
-static bool apply_hindsight(struct population *population, struct watch *watch)
+static void apply_hindsight(struct population *population)
 {
-    struct standing end = moment_standing(population->run, &(struct moment){0}, population->process);
-    if (end.scan < 0)
-        return true;
-    const struct population *last = population_get(population->run, population->process, end, false, watch);
-    for (size_t i = 0; last && i < last->graph.nodes.count; i++) {
-        const struct scan_node *node = &last->graph.nodes.at[i];
-        const struct object *object = node->state == STATE_HELD ? NULL : find_birth(population, node);
-        if (object) {
-            population->graph.nodes.at[object - population->births.at].state = node->state;
-            population->hidden[object - population->births.at] = last->hidden[i];
+    const roll_list *roll = roll_of(population->last);
+    for (size_t i = 0, cursor = 0; i < population->graph.nodes.count; i++) {
+        struct scan_node *node = &population->graph.nodes.at[i];
+        const struct roll_entry *entry = roll_advance(roll, &cursor, node->object);
+        if (entry && entry->state != STATE_HELD) {
+            node->state = entry->state;
+            population->hidden[i] = entry->hidden ? population->last->hidden[entry->node] : 0;
         }
     }
-    return last;
 }
 
 static bool read_population(struct population *population, struct watch *watch)
@@ -131,52 +160,68 @@ static bool read_population(struct population *population, struct watch *watch)
     if ((scan < 0 || !trace_read_scan(trace, scan, &population->graph)) && !read_live_objects(population, watch))
         return false;
     population_judge(population);
-    return !population->hindsight || apply_hindsight(population, watch);
+    if (population->last)
+        apply_hindsight(population);
+    return true;
 }
 
-static bool is_same(const struct population *have, const struct population *wanted)
+/* Takes over the large arrays of the population that it replaces, which saves a seek their page faults. */
+static struct population *replace_population(const struct population *wanted, int slot)
 {
-    return have && have->process == wanted->process && have->standing.position == wanted->standing.position &&
-           have->standing.scan == wanted->standing.scan && have->hindsight == wanted->hindsight;
+    struct run *run = wanted->run;
+    struct population **slots = slots_of(run, wanted->process), *old = evict(run, wanted->process, slot);
+    struct population *population = memory_zeroed(1, sizeof *population);
+    *population = *wanted;
+    if (old && slot == LIVE_SLOT) {
+        population->graph = old->graph;
+        population->births = old->births;
+        old->graph = (struct scan_graph){0};
+        old->births = (object_list){0};
+    }
+    if (slot == LIVE_SLOT && slots[SCAN_SLOT] && slots[SCAN_SLOT]->birth_numbers)
+        forget_births(slots[SCAN_SLOT]);
+    if (old && slot == SCAN_SLOT && slots[LIVE_SLOT] && slots[LIVE_SLOT]->last)
+        population_free(evict(run, wanted->process, LIVE_SLOT));
+    population_free(old);
+    return population;
 }
 
-static void drop_overflow(struct population_cache *cache)
+static void turn_to(struct run *run, uint32_t process)
 {
-    population_free(cache->overflow);
-    cache->overflow = NULL;
+    if (!run->populations) {
+        run->populations = memory_zeroed(1, sizeof *run->populations);
+        array_resize(&run->populations->slots, SLOTS * run->processes.count);
+    }
+    struct population_cache *cache = run->populations;
+    bool overflows = cache->latest != process && cache->objects > CACHED_OBJECTS;
+    for (int slot = 0; overflows && slot < SLOTS; slot++)
+        population_free(evict(run, cache->latest, slot));
+    cache->latest = process;
 }
 
 struct population *population_get(struct run *run, uint32_t process, struct standing standing, bool hindsight,
                                   struct watch *watch)
 {
-    if (!run->populations) {
-        run->populations = memory_zeroed(1, sizeof *run->populations);
-        array_resize(&run->populations->slots, 2 * run->processes.count);
+    turn_to(run, process);
+    int slot = standing.scan < 0 ? LIVE_SLOT : SCAN_SLOT;
+    struct standing end = moment_standing(run, &(struct moment){0}, process);
+    struct population wanted = {run, process, standing, .last = NULL};
+    if (hindsight && slot == LIVE_SLOT && end.scan >= 0) {
+        wanted.last = population_get(run, process, end, false, watch);
+        if (!wanted.last)
+            return NULL;
     }
-    struct population_cache *cache = run->populations;
-    struct population wanted = {run, process, standing, .hindsight = hindsight && standing.scan < 0};
-    struct population **slot = &cache->slots.at[2 * process + (standing.scan >= 0)];
-    if (is_same(*slot, &wanted))
-        return *slot;
-    if (is_same(cache->overflow, &wanted))
-        return cache->overflow;
-    cache->objects -= *slot ? (*slot)->graph.nodes.count : 0;
-    population_free(*slot);
-    *slot = NULL;
-    drop_overflow(cache);
-
-    struct population *population = memory_zeroed(1, sizeof *population);
-    *population = wanted;
+    struct population *population = slots_of(run, process)[slot];
+    if (population && population->standing.position == standing.position &&
+        population->standing.scan == standing.scan && population->last == wanted.last)
+        return population;
+    population = replace_population(&wanted, slot);
     if (!read_population(population, watch)) {
         population_free(population);
         return NULL;
     }
-    if (cache->objects + population->graph.nodes.count > CACHED_OBJECTS) {
-        drop_overflow(cache);
-        return cache->overflow = population;
-    }
-    cache->objects += population->graph.nodes.count;
-    return *slot = population;
+    run->populations->objects += population->graph.nodes.count;
+    return slots_of(run, process)[slot] = population;
 }
 
 uint32_t population_top(struct population *population, uint32_t node)

@@ -3,6 +3,7 @@
 
 #include "format/base/map.h"
 #include "viewer/model/query.h"
+#include "viewer/model/roll.h"
 
 /* In `hidden`: the program asked to ignore it. */
 #define HIDDEN_BY_PROGRAM UINT32_MAX
@@ -17,14 +18,16 @@ struct population {
     struct run *run;
     uint32_t process;
     struct standing standing;
-    bool hindsight;
     struct scan_graph graph; /* without a scan, the live objects by ascending id, and no holders */
     uint32_t *hidden;        /* by node: the number of the entry that hides it, or 0 */
     struct map burden_index; /* by node, counted from 1 */
     ARRAY(struct burden) burdens;
-    object_list births; /* see population_load_births */
+    object_list births;      /* see population_load_births */
+    uint32_t *birth_numbers; /* by node of a scan, counted from 1 */
     bool has_births;
-    uint32_t *tops; /* see population_top */
+    roll_list roll;          /* of a scan, made on first use */
+    struct population *last; /* with hindsight, that of the final scan */
+    uint32_t *tops;          /* see population_top */
 };
 
 /* Passes progress on to the user's callback, and remembers a cancel, which the reader does not tell from damage. */
@@ -39,7 +42,7 @@ void watch_start(struct watch *watch, const struct progress *user);
 /* Returns false once cancelled. */
 bool watch_report(struct watch *watch, uint64_t done, uint64_t total);
 
-/* NULL when cancelled. The population lasts until the next call. */
+/* NULL when cancelled. The population lasts until the next call to this or to population_load_births on another. */
 struct population *population_get(struct run *run, uint32_t process, struct standing standing, bool hindsight,
                                   struct watch *watch);
 /* Scans do not store when and by which thread an object was made. Returns false when cancelled. */
@@ -59,5 +62,5 @@ static inline struct burden population_burden(const struct population *populatio
 
 /* Fills in `hidden` and the burdens of a population whose graph was just read. */
 void population_judge(struct population *population);
-/* The path to a node; empty if nothing holds it. */
+/* The path to a node, with hindsight as the final scan has it; empty if nothing holds it. */
 struct retention population_retention(struct population *population, uint32_t node, struct arena *arena);

@@ -35,6 +35,7 @@ bool run_query(struct run *run, const struct query *query, struct result *result
     findings_collect(&selection, &fresh);
     list_suppressed(&selection, &fresh);
     memcpy(fresh.totals, selection.totals, sizeof fresh.totals);
+    fresh.live_handles = selection.live_handles;
     array_free(&selection.hidden);
     result_free(finished ? result : &fresh);
     if (finished)

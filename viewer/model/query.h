@@ -96,6 +96,7 @@ struct group {
     enum object_state state; /* the worst one, where states are merged */
     type_id type;            /* by type, from run_type_of; by stack, from run_named_type_of */
     chain_id chain;          /* by type, the stack that made the most bytes */
+    call_id maker;           /* the first call of that stack above the allocator and its wrappers */
     uint32_t chains;         /* how many different stacks */
     uint32_t processes;      /* how many different processes */
     unsigned states;         /* bits by enum object_state */
@@ -134,6 +135,7 @@ struct result {
     struct tally shown;             /* the sum of the groups */
     /* The rest obeys the moment and the scope, and neither `show` nor the other filters. */
     struct tally totals[CATEGORY_COUNT]; /* without what is suppressed */
+    struct tally live_handles;           /* the part of CATEGORY_LIVE that is not on the heap */
     ARRAY(struct hidden) suppressed;     /* the entries that hid anything, most bytes first */
     struct arena arena;
 };

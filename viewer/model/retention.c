@@ -39,6 +39,12 @@ static void add_hops(struct path *path, const struct scan_node *const *hops, siz
     const struct scan_node *nodes = path->population->graph.nodes.at;
     while (count--) {
         const char *type = type_title(path, &nodes[hops[count]->holder]), *pointer = pointer_name(path, hops[count]);
+        /* An array says no more than its index does: `.buckets[]`, not `.buckets > struct entry *[] > []`. */
+        if (*pointer == '[' && path->count && nodes[hops[count]->holder].via &&
+            path->steps[path->count - 1] == pointer_name(path, &nodes[hops[count]->holder])) {
+            path->steps[path->count - 1] = arena_format(path->arena, "%s%s", path->steps[path->count - 1], pointer);
+            continue;
+        }
         unsigned times = 1;
         for (; count && type_title(path, &nodes[hops[count - 1]->holder]) == type &&
                strcmp(pointer_name(path, hops[count - 1]), pointer) == 0;
@@ -51,6 +57,10 @@ static void add_hops(struct path *path, const struct scan_node *const *hops, siz
 
 struct retention population_retention(struct population *population, uint32_t node, struct arena *arena)
 {
+    if (population->last) {
+        const struct roll_entry *entry = roll_find(&population->last->roll, population->graph.nodes.at[node].object);
+        return entry ? population_retention(population->last, entry->node, arena) : (struct retention){0};
+    }
     const struct scan_node *nodes = population->graph.nodes.at, *hops[MOST_HOPS];
     size_t count = 0;
     for (; count < MOST_HOPS && nodes[node].holder != NO_HOLDER; node = nodes[node].holder)

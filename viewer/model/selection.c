@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "viewer/model/filters.h"
+
 enum { UNKNOWN, LACKS_TEXT, HAS_TEXT };
 
 static bool contains(const char *text, const char *wanted)
@@ -42,8 +44,7 @@ bool sieve_passes(struct sieve *sieve, uint32_t process, site_id id, uint64_t si
     struct run *run = sieve->run;
     const struct filter *filter = sieve->filter;
     const struct site *site = &run->processes.at[process].trace->sites.at[id];
-    if ((filter->classes && !(filter->classes >> site->class & 1)) || size < filter->min_size ||
-        (filter->max_size && size > filter->max_size))
+    if ((filter->classes && !(filter->classes >> site->class & 1)) || !filter_passes_size(filter, size))
         return false;
     if (filter->type && run_type_of(run, process, id, size) != filter->type)
         return false;
@@ -143,8 +144,7 @@ static bool passes_birth_filters(const struct walk *walk, const struct populatio
     if (!birth)
         return false;
     uint64_t age = walk->now > birth->born ? walk->now - birth->born : 0;
-    return (!filter->thread || birth->thread == filter->thread) && age >= filter->min_age &&
-           (!filter->max_age || age <= filter->max_age);
+    return filter_passes_birth(filter, birth->thread, age);
 }
 
 static object_id births_at(struct run *run, const struct moment *moment, uint32_t index)
@@ -174,26 +174,41 @@ void selection_hide(struct selection *selection, uint32_t entry, struct tally ta
     tally_add(&selection->hidden.at[index], tally);
 }
 
+/* Whether the filter asks only for classes, as nearly every query does. */
+static bool is_plain(const struct filter *filter)
+{
+    return !(filter->ranged || asks_for_births(filter) || filter->text || filter->min_size || filter->max_size ||
+             filter->type || filter->chain);
+}
+
 static void walk_population(struct walk *walk, struct population *population, bool replaced)
 {
     struct selection *selection = walk->selection;
-    const struct trace *trace = selection->run->processes.at[population->process].trace;
+    const struct query *query = selection->query;
+    const struct site *sites = selection->run->processes.at[population->process].trace->sites.at;
+    unsigned classes = query->filter.classes ?: ~0U;
+    bool plain = is_plain(&query->filter);
+    uint8_t categories[CLASS_COUNT][STATE_COUNT];
+    for (enum object_class class = 0; class < CLASS_COUNT; class++)
+        for (enum object_state state = 0; state < STATE_COUNT; state++)
+            categories[class][state] = replaced && category_of(class, state) == CATEGORY_LIVE ? CATEGORY_REPLACED : category_of(class, state);
     for (uint32_t i = 0; i < population->graph.nodes.count; i++) {
         const struct scan_node *node = &population->graph.nodes.at[i];
         if (!counts_here(walk, population, i) || node->state == STATE_HELD)
             continue;
-        enum object_class class = trace->sites.at[node->site].class;
-        enum category category = category_of(class, node->state);
-        if (replaced && category == CATEGORY_LIVE)
-            category = CATEGORY_REPLACED;
+        enum object_class class = sites[node->site].class;
+        enum category category = categories[class][node->state];
         struct tally tally = {1, node->size + (class == CLASS_HEAP ? 0 : population_burden(population, i).held_bytes)};
         if (population->hidden[i]) {
             selection_hide(selection, population->hidden[i], tally);
             continue;
         }
         tally_add(&selection->totals[category], tally);
-        if (selection->query->show >> category & 1 && passes_birth_filters(walk, population, i) &&
-            sieve_passes(&walk->sieve, population->process, node->site, node->size, node->label))
+        if (category == CATEGORY_LIVE && class != CLASS_HEAP)
+            tally_add(&selection->live_handles, tally);
+        if (query->show >> category & classes >> class & 1 &&
+            (plain || (passes_birth_filters(walk, population, i) &&
+                       sieve_passes(&walk->sieve, population->process, node->site, node->size, node->label))))
             selection->visit(selection->context, population, i, tally.bytes);
     }
 }

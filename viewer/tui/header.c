@@ -73,13 +73,15 @@ static void list_totals(const struct lens *lens, figure_list *list)
         add_bytes(list, "possible", totals[CATEGORY_POSSIBLE], STYLE_DOUBT);
         add_bytes(list, "reachable", totals[CATEGORY_REACHABLE], STYLE_BOLD);
     }
-    if (!judged || totals[CATEGORY_LIVE].count)
-        add_bytes(list, lens_looks_ahead(lens) ? "freed" : "no verdict", totals[CATEGORY_LIVE], STYLE_BOLD);
+    struct tally unjudged = lens_unjudged_heap(lens);
+    if (!judged || unjudged.count)
+        add_bytes(list, lens_looks_ahead(lens) && !lens->doubts.count ? "freed" : "no verdict", unjudged, STYLE_BOLD);
+    uint64_t others = totals[CATEGORY_FD].count + totals[CATEGORY_MMAP].count + totals[CATEGORY_THREAD].count;
     if (judged)
-        add_count(list, "handles",
-                  totals[CATEGORY_HANDLES].count + totals[CATEGORY_FD].count + totals[CATEGORY_MMAP].count +
-                      totals[CATEGORY_THREAD].count,
+        add_count(list, "handles", totals[CATEGORY_HANDLES].count + others,
                   totals[CATEGORY_HANDLES].count ? STYLE_BAD : STYLE_DOUBT);
+    else
+        add_count(list, "open handles", lens->summary.live_handles.count, STYLE_BOLD);
     add_count(list, "check errors", totals[CATEGORY_ERRORS].count, STYLE_BAD);
     if (totals[CATEGORY_WARNINGS].count)
         add_count(list, "warnings", totals[CATEGORY_WARNINGS].count, STYLE_DOUBT);

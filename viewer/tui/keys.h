@@ -66,8 +66,8 @@ enum request {
 enum { MAX_KEYS = 2 };
 
 struct binding {
-    int keys[MAX_KEYS]; /* the second may be 0 */
-    const char *help; /* without one, it shares a line with the request after it */
+    int keys[MAX_KEYS];  /* the second may be 0 */
+    const char *help;    /* without one, it shares a line with the request after it */
     const char *hint;    /* a word for the footer; without one, it shares that of the request after it */
     const char *section; /* the heading of the help page that begins here, or NULL */
 };

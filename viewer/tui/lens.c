@@ -166,6 +166,12 @@ bool lens_looks_ahead(const struct lens *lens)
     return lens->now.at.kind != MOMENT_END && lens->now.at.kind != MOMENT_SCAN && lens_has_verdict(lens);
 }
 
+struct tally lens_unjudged_heap(const struct lens *lens)
+{
+    struct tally all = lens->summary.totals[CATEGORY_LIVE], handles = lens->summary.live_handles;
+    return (struct tally){all.count - handles.count, all.bytes - handles.bytes};
+}
+
 const char *lens_showing(const struct lens *lens, struct arena *arena)
 {
     unsigned show = lens->now.show | SHOW_CHECKS;

@@ -67,5 +67,7 @@ struct span lens_window(const struct lens *lens);
 bool lens_has_verdict(const struct lens *lens);
 /* Whether the verdicts are those that objects will get at the end, and the others will be freed. */
 bool lens_looks_ahead(const struct lens *lens);
+/* The heap blocks that have no verdict at this moment. */
+struct tally lens_unjudged_heap(const struct lens *lens);
 /* "live", "lost", "all", or a list of states. */
 const char *lens_showing(const struct lens *lens, struct arena *arena);

@@ -1,5 +1,6 @@
 #include "viewer/tui/tui.h"
 
+#include <malloc.h>
 #include <sys/param.h>
 
 #include "viewer/tui/dispatch.h"
@@ -8,6 +9,8 @@
 #include "viewer/tui/travel.h"
 
 enum { PLAY_MILLISECONDS = 80, FOLLOW_MILLISECONDS = 500, IDLE_MILLISECONDS = 1000, WORK_MILLISECONDS = 100 };
+
+enum { LARGE_ARRAY_BYTES = 4 << 20 };
 
 static bool no_key_waits(void *context, uint64_t done, uint64_t total)
 {
@@ -98,6 +101,8 @@ static void converse(struct viewer *viewer)
 
 static bool run_viewer(struct viewer *viewer, enum tab first, struct error *error)
 {
+    /* Left to itself, glibc moves ever larger arrays into its heap, where they stay resident once freed. */
+    mallopt(M_MMAP_THRESHOLD, LARGE_ARRAY_BYTES);
     bool opened = terminal_open(error);
     if (opened) {
         viewer_show_tab(viewer, first);

@@ -108,8 +108,8 @@ const char *words_join(const char *first, const char *second, struct arena *aren
 const char *words_shown(const struct page *page, struct arena *arena)
 {
     const struct tally *totals = page->lens->summary.totals;
-    uint64_t all = 0;
-    for (enum category category = CATEGORY_DEFINITE; category <= CATEGORY_LIVE; category++)
+    uint64_t all = lens_unjudged_heap(page->lens).bytes;
+    for (enum category category = CATEGORY_DEFINITE; category <= CATEGORY_REACHABLE; category++)
         all += totals[category].bytes;
     bool heap = page->subject.classes == HEAP_CLASSES;
     if (!heap || page->lens->now.freed || page->shown.bytes >= all)

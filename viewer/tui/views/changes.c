@@ -76,7 +76,7 @@ static struct aspect aspect_of(const struct page *page, size_t row, int preferre
     } else {
         aspect.group = &diff->sides[side].result.groups.at[member];
         aspect.chain = aspect.group->chain;
-        aspect.maker = run_blame_site(aspect.run, aspect.group->first.process, aspect.group->site);
+        aspect.maker = run_blame(aspect.run, aspect.group->chain, aspect.group->maker);
         aspect.title = run_type(aspect.run, aspect.group->type)->title;
     }
     return aspect;

@@ -14,6 +14,7 @@ struct object_page {
     struct sheet sheet;
     struct object_key key;
     struct object_detail detail;
+    bool looked_ahead; /* so that the detail is of the end */
 };
 
 static void release(struct page *page)
@@ -22,20 +23,31 @@ static void release(struct page *page)
     sheet_release(page);
 }
 
-/* Between scans, the last one tells what will hold the object. */
+/* Between scans, the last one tells what will hold the object, and that answer lasts while the cursor moves. */
 static bool load(struct page *page, const struct progress *progress)
 {
     struct object_page *object = (struct object_page *)page;
-    struct object_detail *detail = &object->detail;
-    struct run *run = page->lens->run;
-    if (!run_inspect(run, &page->lens->now.at, object->key, detail, progress))
+    const struct lens *lens = page->lens;
+    bool ahead = lens_looks_ahead(lens);
+    if (!(ahead && object->looked_ahead) &&
+        !run_inspect(lens->run, ahead ? &(struct moment){0} : &lens->now.at, object->key, &object->detail, progress))
         return false;
-    if (detail->live && !detail->death.position && lens_looks_ahead(page->lens) &&
-        !run_inspect(run, &(struct moment){0}, object->key, detail, progress)) {
-        page->loaded_version = 0;
-        return false;
-    }
+    object->looked_ahead = ahead;
     return true;
+}
+
+/* Why the object is not there at the cursor, or NULL. */
+static const char *absence(const struct object_page *object)
+{
+    const struct lens *lens = object->sheet.page.lens;
+    const struct object_detail *detail = &object->detail;
+    if (detail->live && !object->looked_ahead)
+        return NULL;
+    struct standing standing = moment_standing(lens->run, &lens->now.at, object->key.maker);
+    if (standing.position < detail->birth.position)
+        return "not yet born";
+    bool freed = detail->death.position && standing.position >= detail->death.position;
+    return freed || !standing.present || !object->looked_ahead ? "gone" : NULL;
 }
 
 static uint64_t time_of(const struct object_page *object, const struct event *event)
@@ -47,19 +59,15 @@ static void add_identity(struct object_page *object)
 {
     struct sheet *sheet = &object->sheet;
     const struct lens *lens = sheet->page.lens;
-    const struct object_detail *detail = &object->detail;
-    const struct item *item = &detail->item;
+    const struct item *item = &object->detail.item;
     const char *text = items_title(lens->run, item, &sheet->arena);
     if (item->size || items_site(lens->run, item)->class == CLASS_HEAP)
         text = arena_format(&sheet->arena, "%s, %s", text, text_counted(item->size, "byte", &sheet->arena));
     if (item->address)
         text = arena_format(&sheet->arena, "%s at 0x%" PRIx64, text, item->address);
     sheet_say(sheet, "Object", STYLE_BOLD, "%s%s%s", text, item->label ? ": " : "", item->label ? item->label : "");
-    if (!detail->live)
-        sheet_say(sheet, "State", STYLE_DOUBT, "%s at this moment",
-                  moment_standing(lens->run, &lens->now.at, object->key.maker).position < detail->birth.position
-                      ? "not yet born"
-                      : "gone");
+    if (absence(object))
+        sheet_say(sheet, "State", STYLE_DOUBT, "%s at this moment", absence(object));
     else
         sheet_say(sheet, "State", style_of_state(item->state), "%s%s", words_state(lens, item->state),
                   lens_looks_ahead(lens) && item->state != STATE_LIVE ? " by the end" : "");

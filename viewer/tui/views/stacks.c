@@ -23,7 +23,7 @@ static void arrange(struct page *page)
     table->rows.count = 0;
     array_each(group, &table->result.groups) {
         struct row row = table_row(table, group, page->subject.type, group->chain);
-        call_id maker = run_blame_site(run, group->first.process, group->site);
+        call_id maker = run_blame(run, group->chain, group->maker);
         row.title = maker ? call_title(run_call(run, maker), &table->result.arena) : "unknown caller";
         array_push(&table->rows, row);
     }
@@ -43,7 +43,7 @@ static void draw_row(struct page *page, size_t index, struct pen *pen)
     struct row *row = &table->rows.at[index];
     struct run *run = page->lens->run;
     struct arena *scratch = &page->viewer->scratch;
-    call_id maker = run_blame_site(run, row->group->first.process, row->group->site);
+    call_id maker = run_blame(run, row->group->chain, row->group->maker);
     const struct type *type = run_type(run, row->group->type);
     table_draw_figures(table, row, pen);
     struct pen name = *pen;

@@ -205,7 +205,7 @@ void table_describe(struct page *page, struct detail *detail)
     const struct type *type = run_type(run, group->type);
     detail->title = type->guessed ? arena_format(scratch, "%s (a guess)", type->title) : type->title;
     detail->chain = group->chain;
-    detail->focus = run_blame_site(run, group->first.process, group->site);
+    detail->focus = run_blame(run, group->chain, group->maker);
     detail->subject = table_subject(table, row);
     if (!row->chain && group->chains > 1)
         detail->corner = arena_format(scratch, "largest of %s stacks", text_count(group->chains).text);

@@ -145,7 +145,7 @@ static void draw_row(struct page *page, size_t index, struct pen *pen)
     pen_name(pen, type->name ? STYLE_BOLD : STYLE_PLAIN, row->title);
     pen_text(pen, STYLE_DOUBT, type->guessed ? "?" : "");
     const char *note = "";
-    call_id maker = run_blame_site(run, group->first.process, group->site);
+    call_id maker = run_blame(run, group->chain, group->maker);
     if (group->dragged.count)
         note = arena_format(scratch, "drags along %s", text_bytes(group->dragged.bytes).text);
     else if (row->depth && maker)
