@@ -4,32 +4,11 @@
 
 #include "format/base/memory.h"
 #include "recorder/collector/dispatch.h"
+#include "recorder/collector/headers.h"
 #include "recorder/collector/heap.h"
+#include "recorder/collector/scout.h"
 
 enum { WORDS_BETWEEN_TAIL_UPDATES = 8 << 10 };
-
-struct header {
-    uint8_t kind, detail;
-    uint16_t words;
-    uint32_t stamp;
-};
-
-static inline struct header header_at(const struct reader *reader, uint32_t position)
-{
-    uint64_t word = __atomic_load_n(&reader->words[position & reader->mask], __ATOMIC_RELAXED);
-    return (struct header){(uint8_t)word, (uint8_t)(word >> 8), (uint16_t)(word >> 16), (uint32_t)(word >> 32)};
-}
-
-static inline const uint64_t *body_at(const struct reader *reader, uint32_t position)
-{
-    return &reader->words[position & reader->mask] + 1;
-}
-
-static inline bool is_whole(const struct reader *reader, uint32_t position, struct header header)
-{
-    return header.words - 1U < reader->visible - position &&
-           (position & reader->mask) + header.words <= reader->mask + 1;
-}
 
 static inline bool is_stamped(struct header header)
 {
@@ -94,9 +73,11 @@ static inline uint32_t *next_stamp(struct image *image, const uint64_t *body)
 /* Reads on until the ring is empty, blocked or at a request. Returns whether it moved. */
 static bool read_ring(struct image *image, struct reader *reader)
 {
-    uint32_t start = reader->tail, tail = start, published = start;
+    uint32_t start = reader->tail, tail = start, published = start, scouted = start;
     reader->blocked = false;
     while (tail != reader->visible) {
+        if (tail == scouted)
+            scouted = scout_ahead(image, reader, tail);
         struct header header = header_at(reader, tail);
         const uint64_t *body = body_at(reader, tail);
         __builtin_prefetch(body + 64);

@@ -6,6 +6,7 @@
 #include "recorder/collector/live.h"
 #include "recorder/collector/mappings.h"
 #include "recorder/collector/wrapped.h"
+#include "recorder/probe/heap_calls.h"
 #include "recorder/scan/scan.h"
 
 /* The collector's end of one thread's ring. */

@@ -8,16 +8,24 @@
 #include "format/base/array.h"
 #include "format/base/map.h"
 #include "format/records.h"
-#include "recorder/probe/heap_calls.h"
 
 enum { LIVE_REGION_BITS = 16, LIVE_SIZE_BITS = 40 };
 
 struct live_block {
-    uint64_t offset : LIVE_REGION_BITS;
-    uint64_t serial : 40; /* from 1, and unique across a line of forks; 0 in an empty slot */
-    uint64_t size_high : LIVE_SIZE_BITS - 32;
-    uint32_t size_low;
-    uint32_t site : 30, family : 2;
+    union {
+        struct {
+            uint64_t offset : LIVE_REGION_BITS;
+            uint64_t serial : 40; /* from 1, and unique across a line of forks; 0 in an empty slot */
+            uint64_t size_high : LIVE_SIZE_BITS - 32;
+        };
+        uint64_t first_word;
+    };
+    union {
+        struct {
+            uint64_t size_low : 32, site : 30, family : 2;
+        };
+        uint64_t second_word;
+    };
 };
 
 /* The blocks come first, from index 1, then a link for each, then the heads of the chains. There are so many heads
@@ -40,10 +48,12 @@ static inline uint64_t live_size(const struct live_block *block)
     return (uint64_t)block->size_high << 32 | block->size_low;
 }
 
-static inline struct live_block live_block(uint64_t address, uint64_t serial, uint64_t size, site_id site,
-                                           enum heap_family family)
+/* Built from whole words: field by field it would pass through memory, and stall the copy that follows. */
+static inline struct live_block live_block(uint64_t address, uint64_t serial, uint64_t size, uint64_t site,
+                                           uint64_t family)
 {
-    return (struct live_block){(uint16_t)address, serial, size >> 32, (uint32_t)size, site, family};
+    return (struct live_block){.first_word = (uint16_t)address | serial << LIVE_REGION_BITS | size >> 32 << 56,
+                               .second_word = (uint32_t)size | site << 32 | family << 62};
 }
 
 static inline uint16_t *live_links(struct live_region *region)
@@ -51,10 +61,15 @@ static inline uint16_t *live_links(struct live_region *region)
     return (uint16_t *)(region->blocks + region->capacity + 1);
 }
 
+static inline uint16_t *live_head(struct live_region *region, uint16_t offset)
+{
+    return &live_links(region)[region->capacity + 1 + (offset >> 4 & region->mask)];
+}
+
 /* The head or link that leads to the block at `offset`, or the one that ends its chain. */
 static inline uint16_t *live_link(struct live_region *region, uint16_t offset)
 {
-    uint16_t *links = live_links(region), *link = &links[region->capacity + 1 + (offset >> 4 & region->mask)];
+    uint16_t *links = live_links(region), *link = live_head(region, offset);
     while (*link && region->blocks[*link].offset != offset)
         link = &links[*link];
     return link;

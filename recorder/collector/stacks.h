@@ -101,9 +101,14 @@ site_id stacks_site(struct stacks *stacks, struct thread_stack *stack, frame_id 
 site_id stacks_note_heap_site(struct stacks *stacks, uint64_t hash, struct thread_stack *stack, frame_id entry,
                               uint64_t size);
 
+static inline uint64_t stack_hash_under(uint64_t frames_hash, frame_id entry)
+{
+    return map_hash_pair(frames_hash, ~(uint64_t)entry);
+}
+
 static inline uint64_t stack_hash(const struct thread_stack *stack, frame_id entry)
 {
-    return map_hash_pair(stack->hashes[stack->depth], ~(uint64_t)entry);
+    return stack_hash_under(stack->hashes[stack->depth], entry);
 }
 
 /* `hash` is a stack_hash. The stack itself is looked at only if the site is new. */
