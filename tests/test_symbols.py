@@ -153,3 +153,10 @@ def test_damaged_debug_information_does_not_cost_the_trace(work):
         work.record(program)
         report = work.report()
         assert report["complete"] and report["totals"]["allocations"] == allocations
+
+
+def test_code_that_the_linker_discarded_lends_no_lines(work):
+    """Its lines stay in the table from address 0 on, where they cover the code that was kept."""
+    statements = "".join(f"sink = (void *){i}L;\n" for i in range(2000))
+    (work.path / "padded.c").write_text(f'#include "{SOURCE}"\nvoid unused(void) {{\n{statements}}}\n')
+    assert_fully_named(leak_of(work, work.compile(work.path / "padded.c", "-ffunction-sections", "-Wl,--gc-sections")))

@@ -5,6 +5,7 @@
 #include "recorder/symbols/code.h"
 #include "recorder/symbols/debug_file.h"
 #include "recorder/symbols/inflated.h"
+#include "recorder/symbols/lines.h"
 #include "recorder/symbols/spelling.h"
 #include "recorder/symbols/types.h"
 #include "recorder/symbols/variables.h"
@@ -34,6 +35,7 @@ void binary_free(struct binary *binary)
         variables_close(binary->variables);
         catalog_close(binary->catalog);
         spelling_close(binary->spelling);
+        lines_close(binary->lines);
         scopes_close(binary->scopes);
     }
     code_close(binary->code);
@@ -148,6 +150,7 @@ struct scopes *binary_scopes(struct binary *binary)
         return NULL;
     open_shared_dwarf(binary);
     binary->scopes = scopes_open(binary->debug.dwarf);
+    binary->lines = lines_open(binary->debug.dwarf);
     binary->spelling = spelling_open(binary->debug.dwarf);
     binary->catalog = catalog_open(binary->debug.dwarf, binary->scopes, binary->spelling);
     binary->variables = variables_open();

@@ -22,8 +22,9 @@ struct binary {
     bool debug_sought, dwarf_opened;
     struct memo *memo;
     struct symtab *symtab;
-    struct scopes *scopes;
     struct code *code;
+    struct scopes *scopes;
+    struct lines *lines;
     struct spelling *spelling;
     struct catalog *catalog;
     struct variables *variables;

@@ -3,12 +3,13 @@
 #include <string.h>
 
 #include "recorder/symbols/demangle.h"
+#include "recorder/symbols/lines.h"
 #include "recorder/symbols/spelling.h"
 
 /* A call while it is worked out. Unknown texts are NULL. */
 struct draft {
     const char *function, *linkage, *aliases, *file;
-    int line, column, function_line;
+    uint32_t line, column, function_line;
 };
 
 /* Drops `.` and `name/..` without asking the file system, which may not have the file. */
@@ -42,25 +43,22 @@ static const char *source_path(Dwarf_Die *unit, const char *file, struct arena *
     return path;
 }
 
-static void locate_address(struct draft *call, Dwarf_Die *unit, uint64_t address, struct arena *arena)
+static void locate(struct draft *call, Dwarf_Die *unit, const struct line *line, struct arena *arena)
 {
-    Dwarf_Line *row = dwarf_getsrc_die(unit, address);
-    int line, column;
-    if (dwarf_lineno(row, &line) != 0 || dwarf_linecol(row, &column) != 0)
+    Dwarf_Files *files;
+    if (!line || dwarf_getsrcfiles(unit, &files, NULL) != 0)
         return;
-    call->file = source_path(unit, dwarf_linesrc(row, NULL, NULL), arena);
-    call->line = line;
-    call->column = column;
+    call->file = source_path(unit, dwarf_filesrc(files, line->file, NULL, NULL), arena);
+    call->line = line->line;
+    call->column = line->column;
 }
 
 static void locate_inlined_call(struct draft *call, Dwarf_Die *unit, Dwarf_Die *inlined, struct arena *arena)
 {
-    Dwarf_Files *files;
-    if (!dwarf_hasattr(inlined, DW_AT_call_file) || dwarf_getsrcfiles(unit, &files, NULL) != 0)
-        return;
-    call->file = source_path(unit, dwarf_filesrc(files, die_number(inlined, DW_AT_call_file), NULL, NULL), arena);
-    call->line = die_number(inlined, DW_AT_call_line);
-    call->column = die_number(inlined, DW_AT_call_column);
+    struct line line = {0, die_number(inlined, DW_AT_call_file), die_number(inlined, DW_AT_call_line),
+                        die_number(inlined, DW_AT_call_column)};
+    if (dwarf_hasattr(inlined, DW_AT_call_file))
+        locate(call, unit, &line, arena);
 }
 
 /* Valgrind knows an inlined call by its bare name. */
@@ -109,7 +107,7 @@ static const struct call *work_out(struct binary *binary, uint64_t key, uint64_t
         if (i > 0)
             locate_inlined_call(&call, &place->unit, &place->calls.at[i - 1], &arena);
         else if (place)
-            locate_address(&call, &place->unit, address, &arena);
+            locate(&call, &place->unit, lines_at(binary->lines, &place->unit, address), &arena);
         if (i < known)
             name_from_dwarf(&call, binary, &place->calls.at[i], &arena);
         if (i == count - 1)

@@ -14,6 +14,8 @@
 
 /* Deeper nesting of entries or types than this is taken for damage. */
 enum { DIE_MAX_DEPTH = 200 };
+/* Linkers leave the code that they discard at an address no higher than this. */
+enum { DISCARDED_ADDRESS = 1 };
 
 static inline const char *die_text(Dwarf_Die *die, unsigned name)
 {

@@ -31,10 +31,9 @@ struct scopes {
     struct code_place place;
 };
 
-/* Linkers leave the code that they discard at address 0 or 1. */
 static void add_live_span(struct spans *spans, uint64_t low, uint64_t high, uint32_t value)
 {
-    if (low > 1)
+    if (low > DISCARDED_ADDRESS)
         spans_add(spans, low, high, value);
 }
 
