@@ -156,12 +156,8 @@ static void take_due_snapshot(struct image *image)
         return;
     /* Scans that are taken faster than they are written would pile up. */
     namer_wait(collector->namer);
-    if (!verdicts_snapshot(image, &error) && !image->ended && !image->snapshot_failed && !image->exec_path) {
-        char text[sizeof error.text + 32];
-        image->snapshot_failed = true;
-        snprintf(text, sizeof text, "A snapshot failed: %s.", error.text);
-        image_note(image, text);
-    }
+    if (!verdicts_snapshot(image, &error))
+        verdicts_note_failure(image, &error);
     image->next_snapshot = collector_time(collector) + collector->options->snapshot_every;
 }
 

@@ -6,6 +6,7 @@
 #include "recorder/collector/heap.h"
 #include "recorder/collector/lineage.h"
 #include "recorder/collector/verdicts.h"
+#include "recorder/collector/wishes.h"
 
 static void take_time(struct image *image, uint64_t clock)
 {
@@ -68,6 +69,12 @@ bool dispatch_message(struct image *image, struct reader *reader, enum message_k
         if (copy[0] < image->files.count)
             stacks_mark_module(&image->collector->stacks, image->files.at[copy[0]].id, MODULE_IS_LIBRARY);
         return true;
+    case MESSAGE_TYPE:
+        wishes_name_type(image, message);
+        return true;
+    case MESSAGE_IGNORE:
+        wishes_ignore(image, copy[0]);
+        return true;
     case MESSAGE_EXEC:
         lineage_exec(image, message);
         return true;
@@ -87,6 +94,12 @@ bool dispatch_message(struct image *image, struct reader *reader, enum message_k
         return true;
     case REQUEST_FINAL_SCAN:
         verdicts_final(image, reader, message);
+        return true;
+    case REQUEST_SNAPSHOT:
+        reader->ring->answer = verdicts_on_request(image, message);
+        return true;
+    case REQUEST_MARK:
+        wishes_mark(image, message);
         return true;
     default:
         return false;

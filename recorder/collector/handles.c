@@ -26,8 +26,10 @@ enum object_class handle_kind_class(enum handle_kind kind)
     return kinds[kind].class;
 }
 
-static uint64_t value_key(enum handle_kind kind, uint64_t value)
+static uint64_t value_key(enum handle_kind kind, uint64_t value, uint64_t variable)
 {
+    if (handle_kind_is(kind, HANDLE_SCOPED))
+        return map_hash_pair(map_hash_pair(kind, variable), value);
     return map_hash_pair(kinds[kind].class == CLASS_FD ? HANDLE_DESCRIPTOR : kind, value);
 }
 
@@ -78,7 +80,7 @@ static struct handle *choose(const struct handles *handles, const struct handle_
 
 struct handle *handles_find(const struct image *image, enum handle_kind kind, uint64_t value, uint64_t variable)
 {
-    return choose(&image->handles, find_value(&image->handles, value_key(kind, value)), variable);
+    return choose(&image->handles, find_value(&image->handles, value_key(kind, value, variable)), variable);
 }
 
 /* A list is known by its newest member, and by the offset of the links within its members. */
@@ -125,8 +127,9 @@ void handles_end(struct image *image, struct handle *handle, stack_id stack)
         handles_end(image, &handles->all.at[handle->newest_child], stack);
     uint32_t index = handle - handles->all.at;
     struct handle_value *value = &handles->values.at[handle->owner];
-    stream_release(image->stream, kinds[handle->kind].class, handle->object,
-                   image->collector->options->free_stacks ? stack : 0);
+    if (handle->object)
+        stream_release(image->stream, kinds[handle->kind].class, handle->object,
+                       image->collector->options->free_stacks ? stack : 0);
     value->released = (struct released_handle){
         handle->object, stream_position(image->stream), handle->size, image->last_serial, handle->site, stack,
         handle->label};
@@ -143,7 +146,7 @@ void handles_end(struct image *image, struct handle *handle, stack_id stack)
     handles->first_free = index;
 }
 
-/* Gives the handle its object and its place. */
+/* Gives the handle its place, and its object if it has a site. */
 static struct handle *add(struct image *image, struct handle_value *value, struct handle made)
 {
     struct handles *handles = &image->handles;
@@ -156,10 +159,13 @@ static struct handle *add(struct image *image, struct handle_value *value, struc
     handles->first_free = handle->owner;
     *handle = made;
     handle->owner = value - handles->values.at;
-    handle->object = stream_acquire(image->stream, kinds[made.kind].class, made.site, made.size, made.label);
-    uint64_t *latest = map_put(&handles->latest_of_site, made.site);
-    handle->made_after = *latest;
-    *latest = handle->object;
+    if (made.site) {
+        handles->last_object = handle->object =
+            stream_acquire(image->stream, kinds[made.kind].class, made.site, made.size, made.label);
+        uint64_t *latest = map_put(&handles->latest_of_site, made.site);
+        handle->made_after = *latest;
+        *latest = handle->object;
+    }
     if (value->newest && equal->variable) {
         *map_put(&handles->by_variable, map_hash_pair(value->key, equal->variable)) = value->newest;
         equal->listed_by_variable = true;
@@ -203,12 +209,15 @@ static void acquire(struct image *image, struct reader *reader, struct handle_va
     value->nested_count = (shared ? value->nested_count : 0) + message->nested;
     if (message->nested)
         return;
-    const struct handle *parent =
-        message->parent_kind && !is_copy ? handles_find(image, message->parent_kind, message->parent, 0) : NULL;
+    const struct handle *parent = made.kind == HANDLE_POOLED ? handles_find(image, HANDLE_POOL, 0, made.variable)
+                                  : message->parent_kind && !is_copy
+                                      ? handles_find(image, message->parent_kind, message->parent, 0)
+                                      : NULL;
     made.parent = parent ? parent - handles->all.at : 0;
+    bool scoped = handle_kind_is(made.kind, HANDLE_SCOPED), has_text = label && *label;
     made.site = stacks_site(&image->collector->stacks, &reader->stack, wrapped_find(image, message->call)->entry,
-                            kinds[made.kind].class, kinds[made.kind].type);
-    if (label && *label)
+                            kinds[made.kind].class, scoped && has_text ? label : kinds[made.kind].type);
+    if (has_text && !scoped)
         handles_relabel(image, &made, label);
     struct handle *handle = add(image, value, made);
     if (value->early_releases) {
@@ -245,7 +254,7 @@ static bool is_made_unseen(const struct image *image, const struct handle_messag
 
 /* For a value that no live handle has. */
 static void judge(struct image *image, struct reader *reader, struct handle_value *value,
-                  const struct handle_message *message, enum check_kind kind)
+                  const struct handle_message *message, enum check_kind kind, const char *type)
 {
     const struct released_handle *released = &value->released;
     if (!released->object || message->nested || !handle_kind_is(message->kind, HANDLE_CHECKED))
@@ -268,12 +277,16 @@ static void judge(struct image *image, struct reader *reader, struct handle_valu
     bool again = kind == CHECK_HANDLE_DOUBLE_FREE;
     checks_relate(image, &check, again ? "first freed at" : "freed at", released->stack);
     checks_relate(image, &check, "made at", image->collector->stacks.facts.at[released->site].stack);
-    checks_add(image, reader, group, &check, "%s %s a handle of type %s that had been freed%s", call,
-               again ? "freed" : "was given", kinds[message->kind].type, again ? " already" : "");
+    if (message->kind == HANDLE_POOLED)
+        checks_add(image, reader, group, &check, "%s freed a block that had been freed already", call);
+    else
+        checks_add(image, reader, group, &check, "%s %s a handle of type %s that had been freed%s", call,
+                   again ? "freed" : "was given", type && *type ? type : kinds[message->kind].type,
+                   again ? " already" : "");
 }
 
 static void release(struct image *image, struct reader *reader, struct handle_value *value,
-                    const struct handle_message *message)
+                    const struct handle_message *message, const char *type)
 {
     struct handle *handle = choose(&image->handles, value, message->variable);
     bool has_stack =
@@ -290,14 +303,37 @@ static void release(struct image *image, struct reader *reader, struct handle_va
     } else if (handle) {
         handles_end(image, handle, has_stack ? wrapped_stack(image, reader, message->call) : 0);
     } else {
-        judge(image, reader, value, message, CHECK_HANDLE_DOUBLE_FREE);
+        judge(image, reader, value, message, CHECK_HANDLE_DOUBLE_FREE, type);
     }
+}
+
+/* The program names a kind by its type, whether that is its own or a library's. */
+static void ignore(struct image *image, const struct handle_message *message, const char *type)
+{
+    for (enum handle_kind kind = 1; kind < HANDLE_KIND_COUNT; kind++) {
+        bool is_named = kind == HANDLE_USER || !strcmp(type, kinds[kind].type);
+        struct handle *handle = is_named ? handles_find(image, kind, message->value, message->variable) : NULL;
+        if (handle)
+            handle->ignored = true;
+    }
+}
+
+static void open_pool(struct image *image, uint64_t pool)
+{
+    uint64_t key = value_key(HANDLE_POOL, 0, pool);
+    struct handle_value *value = find_value(&image->handles, key) ?: add_value(image, key);
+    if (!value->newest)
+        add(image, value, (struct handle){.variable = pool, .kind = HANDLE_POOL});
 }
 
 void handles_take(struct image *image, struct reader *reader, enum handle_verb verb,
                   const struct handle_message *message, const char *label)
 {
-    uint64_t key = value_key(message->kind, message->value);
+    if (verb == HANDLE_IGNORE)
+        return ignore(image, message, label);
+    if (verb == HANDLE_ACQUIRE && message->kind == HANDLE_POOLED)
+        open_pool(image, message->variable);
+    uint64_t key = value_key(message->kind, message->value, message->variable);
     struct handle_value *value = find_value(&image->handles, key);
     if (!value && (verb == HANDLE_ACQUIRE || (verb == HANDLE_RELEASE && handle_kind_is(message->kind, HANDLE_RACING))))
         value = add_value(image, key);
@@ -306,11 +342,11 @@ void handles_take(struct image *image, struct reader *reader, enum handle_verb v
     if (verb == HANDLE_ACQUIRE)
         acquire(image, reader, value, message, label);
     else if (verb == HANDLE_RELEASE)
-        release(image, reader, value, message);
+        release(image, reader, value, message, label);
     else if (verb == HANDLE_RESTORE)
         restore(image, value, message);
     else if (verb == HANDLE_USE && !value->newest && !value->nested_count)
-        judge(image, reader, value, message, CHECK_HANDLE_USE_AFTER_FREE);
+        judge(image, reader, value, message, CHECK_HANDLE_USE_AFTER_FREE, label);
     else if (verb == HANDLE_RELABEL && value->newest)
         handles_relabel(image, &image->handles.all.at[value->newest], label);
 }
@@ -333,7 +369,7 @@ bool handles_apply(struct image *image, struct reader *reader, enum handle_verb 
     if (!message->kind || message->kind >= HANDLE_KIND_COUNT || message->parent_kind >= HANDLE_KIND_COUNT)
         return false;
 
-    handles_take(image, reader, verb, message, message->label);
+    handles_take(image, reader, verb, message, (const char *)(message + 1));
     return true;
 }
 

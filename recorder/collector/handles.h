@@ -15,7 +15,7 @@ struct handle_links {
 
 /* Handles refer to each other by index; 0 is none. */
 struct handle {
-    object_id object;     /* none in a free entry */
+    object_id object;     /* none in a free entry, and for a pool */
     object_id made_after; /* the blocks that its call made were born between this object and itself */
     uint64_t value, variable, memory, size;
     char *long_lived_label; /* in place of `label`, once the trace has too many */
@@ -25,7 +25,7 @@ struct handle {
     uint32_t owner; /* its entry in `values` */
     uint32_t parent, newest_child;
     struct handle_links equals, siblings;
-    bool listed_by_variable;
+    bool listed_by_variable, ignored;
 };
 
 struct handle_value {
@@ -51,12 +51,14 @@ struct handles {
     size_t sweep_at;
     struct map by_value, by_variable; /* the latter only among equal values */
     struct map latest_of_site;
+    object_id last_object; /* mappings included */
 };
 
 /* Takes a MESSAGE_HANDLE straight from the ring. Returns false if it is malformed. */
 bool handles_apply(struct image *image, struct reader *reader, enum handle_verb verb, const uint64_t *body,
                    uint32_t words);
-/* The same for a message that a family has put together, with a valid kind. `label` may be NULL except to relabel. */
+/* The same for a message that a family has put together, with a valid kind. `label` may be NULL except to relabel or
+ * ignore. */
 void handles_take(struct image *image, struct reader *reader, enum handle_verb verb,
                   const struct handle_message *message, const char *label);
 /* The live handle that a release would take, or NULL. It lasts until the next message. */

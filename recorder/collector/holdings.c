@@ -2,6 +2,8 @@
 
 #include <stdio.h>
 
+#include "recorder/collector/wishes.h"
+
 /* The blocks of one wrapped call's stack that were born between two objects. */
 struct making {
     uint32_t call, node;
@@ -98,27 +100,48 @@ static void hold_blocks(struct holdings *holdings)
     result->edges.count = kept;
 }
 
+static void add_handle(struct holdings *holdings, const struct handle *handle)
+{
+    const struct image *image = holdings->image;
+    const struct site_facts *facts = &holdings->facts[handle->site];
+    bool ignored = handle->ignored || wishes_is_ignored(image, handle->memory, image->serial_base + handle->object);
+    uint32_t node = holdings->publication->handles.count;
+    publish_add_handle(holdings->publication, (struct scan_node){.object = handle->object,
+                                                                 .size = handle->size,
+                                                                 .address = handle->value,
+                                                                 .site = handle->site,
+                                                                 .label = handles_label(image, handle),
+                                                                 .state = ignored ? STATE_IGNORED : STATE_LIVE});
+    if (facts->of_library || facts->class == CLASS_USER)
+        return;
+    array_push(&holdings->makings, (struct making){facts->call, node, handle->made_after, handle->object});
+    *map_put(&holdings->memories, handle->memory & FRAME_ADDRESS_MASK) = node + 1;
+}
+
+static int by_birth(const void *a, const void *b)
+{
+    object_id first = (*(const struct handle *const *)a)->object, second = (*(const struct handle *const *)b)->object;
+    return (first > second) - (first < second);
+}
+
 void holdings_add(struct image *image, struct publication *publication)
 {
     struct holdings holdings = {image, publication, .facts = image->collector->stacks.facts.at};
-    handles_each(handle, &image->handles) {
-        const struct site_facts *facts = &holdings.facts[handle->site];
-        uint32_t node = publication->handles.count;
-        publish_add_handle(publication, (struct scan_node){.object = handle->object,
-                                                           .size = handle->size,
-                                                           .address = handle->value,
-                                                           .site = handle->site,
-                                                           .label = handles_label(image, handle)});
-        if (facts->of_library)
-            continue;
-        array_push(&holdings.makings, (struct making){facts->call, node, handle->made_after, handle->object});
-        *map_put(&holdings.memories, handle->memory & FRAME_ADDRESS_MASK) = node + 1;
-    }
+    array_each(mapping, &publication->handles)
+        if (wishes_is_ignored(image, mapping->address, image->serial_base + mapping->object))
+            mapping->state = STATE_IGNORED;
+    ARRAY(const struct handle *) handles = {0};
+    handles_each(handle, &image->handles)
+        array_push(&handles, handle);
+    array_sort(&handles, by_birth);
+    array_each(handle, &handles)
+        add_handle(&holdings, *handle);
     array_each(node, &publication->handles)
         if (holdings.facts[node->site].of_library)
             node->state = STATE_REACHABLE;
     if (holdings.makings.count)
         hold_blocks(&holdings);
+    array_free(&handles);
     array_free(&holdings.makings);
     map_free(&holdings.memories);
 }

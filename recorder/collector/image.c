@@ -79,6 +79,7 @@ void image_free(struct image *image)
     array_free(&image->freed);
     array_free(&image->stacks);
     map_free(&image->excused);
+    map_free(&image->ignored);
     map_free(&image->usable_sizes);
     map_free(&image->threads);
     map_free(&image->early_names);

@@ -84,6 +84,7 @@ struct image {
     ARRAY(struct freed_block) freed; /* the latest ones, as a ring */
     size_t freed_count;
     struct map usable_sizes;
+    struct map ignored; /* from an address to the last serial at the time */
     struct mappings mappings;
     struct wrapped_calls calls;
     struct handles handles;

@@ -54,6 +54,9 @@ void inherit_from(struct image *child, struct image *parent, const struct fork_m
     child->mixed_operators = parent->mixed_operators;
     child->untrusted = parent->untrusted;
     child->usable_sizes = map_copy(&parent->usable_sizes);
+    child->ignored = map_copy(&parent->ignored);
+    map_each(slot, &child->ignored)
+        slot->value = slot->value < parent->last_serial ? slot->value : parent->last_serial;
     child->mappings = mappings_inherit(&parent->mappings);
 
     child->live = live_share(&parent->live);

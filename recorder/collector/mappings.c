@@ -29,6 +29,7 @@ static void add(struct image *image, struct mapping mapping, struct range range)
     mapping.object =
         mapping.site ? stream_acquire(image->stream, CLASS_MMAP, mapping.site, range.end - range.start, mapping.label)
                      : 0;
+    image->handles.last_object = mapping.object ?: image->handles.last_object;
     insert(&image->mappings, mapping);
 }
 

@@ -125,7 +125,7 @@ static struct scan_node block_node(const struct publication *publication, uint32
         .address = state == STATE_REACHABLE ? 0 : block->address,
         .origin = maker->process,
         .site = block->site,
-        .state = state,
+        .state = block->flags & BLOCK_IGNORED && state != STATE_HELD ? STATE_IGNORED : state,
         .holder = state == STATE_HELD ? first_handle + verdict.offset : node_of(publication, verdict.holder),
         .offset = verdict.holder == NO_HOLDER ? 0 : verdict.offset,
         .via = publication->vias[index],

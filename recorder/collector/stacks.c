@@ -145,7 +145,7 @@ static void place_site(const struct stacks *stacks, const struct thread_stack *s
     facts->call = (uint32_t)stack->hashes[stack->depth] | 1;
     facts->within = wrapper ? (uint32_t)stack->hashes[wrapper - 1] | 1 : 0;
     /* The program's MPI calls may come through the library's bindings, and the probe tells which are nested. */
-    facts->of_library = library && facts->class != CLASS_MPI;
+    facts->of_library = library && facts->class != CLASS_MPI && facts->class != CLASS_USER;
 }
 
 static site_id new_site(struct stacks *stacks, struct thread_stack *stack, struct site site, const char *type)
@@ -218,6 +218,7 @@ void stacks_free(struct stacks *stacks)
     map_free(&stacks->named_frames);
     array_free(&stacks->nodes);
     map_free(&stacks->sites);
+    map_free(&stacks->named_sites);
     array_free(&stacks->facts);
     array_free(&stacks->resized);
     array_free(&stacks->module_traits);

@@ -35,6 +35,7 @@ struct site_facts {
     uint32_t within;  /* the `call` of the wrapped call whose library made this one, or 0 */
     uint8_t class;    /* enum object_class */
     bool of_library;  /* made by a library with handles of its own, and not in a callback of the program's */
+    bool named;       /* by the program */
     bool sizes_changed;
 };
 
@@ -60,7 +61,7 @@ struct stacks {
     struct namer *namer;
     module_id probe_module; /* whose frames are left out */
     module_id last_module;
-    struct map frames, named_frames;
+    struct map frames, named_frames, named_sites;
     ARRAY(struct stack_node) nodes; /* by stack_id */
     struct map sites;               /* from a stack's hash to a union known_site */
     ARRAY(struct site_facts) facts;

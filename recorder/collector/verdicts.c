@@ -1,5 +1,6 @@
 #include "recorder/collector/verdicts.h"
 
+#include <stdio.h>
 #include <string.h>
 
 #include "format/base/memory.h"
@@ -8,6 +9,7 @@
 #include "recorder/collector/frees.h"
 #include "recorder/collector/holdings.h"
 #include "recorder/collector/publish.h"
+#include "recorder/collector/wishes.h"
 #include "recorder/scan/stop.h"
 
 enum { RESIZE_PATIENCE_MICROSECONDS = 5000000, RESIZE_POLL_MICROSECONDS = 200 };
@@ -44,6 +46,8 @@ static void gather_block(void *context, uint64_t address, const struct live_bloc
         block.flags |=
             BLOCK_INHERITED |
             (live->serial <= image->excused_serials || map_find(&image->excused, live->serial) ? BLOCK_EXCUSED : 0);
+    if (image->ignored.count && wishes_is_ignored(image, address, live->serial))
+        block.flags |= BLOCK_IGNORED;
     if (gathering->usable_sizes.count)
         block.slack = slack_of(gathering, block.size);
     array_push(gathering->blocks, block);
@@ -126,8 +130,8 @@ static bool can_be_judged(const struct image *image, struct error *error)
     return true;
 }
 
-static bool scan_stopped(struct image *image, const struct stop *stop, const struct final_scan_message *ending,
-                         uint64_t began, struct error *error)
+static bool scan_stopped(struct image *image, const struct stop *stop, const struct final_scan_message *asker,
+                         bool final, uint64_t began, struct error *error)
 {
     if (image->ended)
         return error_set(error, "it has ended");
@@ -135,8 +139,8 @@ static bool scan_stopped(struct image *image, const struct stop *stop, const str
         return error_set(error, "a thread was stuck within realloc");
     struct publication *publication = memory_zeroed(1, sizeof *publication);
     struct scan_input *input = &publication->input;
-    if (ending)
-        array_push(&input->threads, ending->context);
+    if (asker)
+        array_push(&input->threads, asker->context);
     array_each(thread, &stop->threads) {
         array_push(&input->threads, *thread);
         image_name_thread(image, (pid_t)thread->tid);
@@ -150,26 +154,47 @@ static bool scan_stopped(struct image *image, const struct stop *stop, const str
         return false;
     }
     holdings_add(image, publication);
-    publish_scan(image, publication, ending != NULL, collector_time(image->collector) - began);
+    publish_scan(image, publication, final, collector_time(image->collector) - began);
     return true;
 }
 
-static bool scan_image(struct image *image, const struct final_scan_message *ending, struct error *error)
+/* `asker` describes a thread that waits for the answer, or is NULL. */
+static bool scan_image(struct image *image, const struct final_scan_message *asker, bool final, struct error *error)
 {
+    if (asker && asker->context.register_count > MAX_REGISTERS)
+        return error_set(error, "it overwrote the recorder's shared memory");
     uint64_t began = collector_time(image->collector);
     struct stop stop = {0};
-    bool alone = ending && ending->only_thread;
+    bool alone = asker && asker->only_thread;
     bool scanned = can_be_judged(image, error) &&
-                   (alone || stop_outside_resizes(image, &stop, ending ? (pid_t)ending->context.tid : 0, error));
+                   (alone || stop_outside_resizes(image, &stop, asker ? (pid_t)asker->context.tid : 0, error));
     if (scanned && !image->ended) {
         stream_time(image->stream, began);
         image_sample_memory(image);
     }
-    scanned = scanned && scan_stopped(image, &stop, ending, began, error);
+    scanned = scanned && scan_stopped(image, &stop, asker, final, began, error);
     if (atomic_fetch_and(&image->channel->gate, ~GATE_SCAN) & GATE_SCAN)
         futex_wake(&image->channel->gate);
     stop_release(&stop);
     return scanned;
+}
+
+/* A handle's verdict needs no access to memory. The blocks stay without one. */
+static void judge_handles_alone(struct image *image)
+{
+    struct publication *publication = memory_zeroed(1, sizeof *publication);
+    struct scan_result *result = &publication->result;
+    descriptors_verify(image, image->pid);
+    gather(image, publication);
+    result->states = memory_zeroed(publication->input.blocks.count + 1, sizeof *result->states);
+    result->verdicts = memory_resize(NULL, publication->input.blocks.count + 1, sizeof *result->verdicts);
+    for (size_t i = 0; i < publication->input.blocks.count; i++)
+        result->verdicts[i] = (struct verdict){NO_HOLDER, 0};
+    holdings_add(image, publication);
+    if (publication->handles.count)
+        publish_scan(image, publication, true, 0);
+    else
+        publish_discard(publication);
 }
 
 void verdicts_final(struct image *image, struct reader *reader, const struct final_scan_message *message)
@@ -177,13 +202,34 @@ void verdicts_final(struct image *image, struct reader *reader, const struct fin
     struct error error;
     if (message->by_signal)
         frees_place_by_crash(image, reader);
-    bool scanned = message->context.register_count > MAX_REGISTERS
-                       ? error_set(&error, "it overwrote the recorder's shared memory")
-                       : scan_image(image, message, &error);
+    bool scanned = scan_image(image, message, true, &error);
+    if (!scanned && !image->ended)
+        judge_handles_alone(image);
     image_end(image, message->by_signal ? END_SIGNAL : END_EXIT, message->status, scanned ? NULL : error.text);
 }
 
 bool verdicts_snapshot(struct image *image, struct error *error)
 {
-    return scan_image(image, NULL, error);
+    return scan_image(image, NULL, false, error);
+}
+
+void verdicts_note_failure(struct image *image, const struct error *error)
+{
+    if (image->ended || image->snapshot_failed || image->exec_path)
+        return;
+    char text[sizeof error->text + 32];
+    image->snapshot_failed = true;
+    snprintf(text, sizeof text, "A snapshot failed: %s.", error->text);
+    image_note(image, text);
+}
+
+uint32_t verdicts_on_request(struct image *image, const struct final_scan_message *message)
+{
+    struct error error;
+    /* Scans that are taken faster than they are written would pile up. */
+    namer_wait(image->collector->namer);
+    if (scan_image(image, message, false, &error))
+        return image->collector->scan_count;
+    verdicts_note_failure(image, &error);
+    return 0;
 }

@@ -49,6 +49,13 @@ uint32_t handle_call_send(struct thread *thread, struct handle_call *call)
     return send_name(thread, call);
 }
 
+static inline uint64_t order_key(const struct handle_message *message)
+{
+    if (!handle_kind_is(message->kind, HANDLE_RELATED))
+        return message->value;
+    return handle_kind_is(message->kind, HANDLE_SCOPED) ? message->variable : 0;
+}
+
 /* Sends the message's first `bytes`, and then the label if there is one. */
 static inline __attribute__((always_inline)) void send(struct handle_call *call, enum handle_verb verb,
                                                        struct handle_message *message, size_t bytes, const char *label)
@@ -56,7 +63,7 @@ static inline __attribute__((always_inline)) void send(struct handle_call *call,
     struct thread *thread = thread_enter();
     if (!thread)
         return;
-    message->key = handle_kind_is(message->kind, HANDLE_RELATED) ? 0 : message->value;
+    message->key = order_key(message);
     message->nested = !call || call->nested;
     bool has_stack = !message->nested && handle_needs_stack(verb, message->kind, probe.free_stacks);
     if (has_stack)
@@ -83,6 +90,11 @@ static void send_short(struct handle_call *call, enum handle_verb verb, enum han
     send(call, verb, &message, SHORT_MESSAGE_BYTES, NULL);
 }
 
+void handle_tell(struct handle_call *call, enum handle_verb verb, struct handle_message message, const char *label)
+{
+    send(call, verb, &message, sizeof message, label);
+}
+
 void handle_acquire(struct handle_call *call, enum handle_kind kind, uint64_t value,
                     const struct handle_details *details)
 {
@@ -97,7 +109,7 @@ void handle_acquire(struct handle_call *call, enum handle_kind kind, uint64_t va
         .size = details->size,
         .memory = (uintptr_t)details->memory,
     };
-    send(call, HANDLE_ACQUIRE, &message, sizeof message, details->label);
+    handle_tell(call, HANDLE_ACQUIRE, message, details->label);
 }
 
 void handle_release(struct handle_call *call, enum handle_kind kind, uint64_t value, const void *variable)
@@ -118,8 +130,7 @@ void handle_use(struct handle_call *call, enum handle_kind kind, uint64_t value)
 
 void handle_relabel(enum handle_kind kind, uint64_t value, const char *label)
 {
-    struct handle_message message = {.value = value, .kind = kind};
-    send(NULL, HANDLE_RELABEL, &message, sizeof message, label);
+    handle_tell(NULL, HANDLE_RELABEL, (struct handle_message){.value = value, .kind = kind}, label);
 }
 
 void handles_claim_module(const struct loaded_module *module)

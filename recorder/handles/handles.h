@@ -69,6 +69,8 @@ void handle_restore(struct handle_call *call, enum handle_kind kind, uint64_t va
 /* Before the real call. */
 void handle_use(struct handle_call *call, enum handle_kind kind, uint64_t value);
 void handle_relabel(enum handle_kind kind, uint64_t value, const char *label);
+/* Any of the above. `call` is NULL to relabel or to ignore. */
+void handle_tell(struct handle_call *call, enum handle_verb verb, struct handle_message message, const char *label);
 
 /* For a family's own messages: makes the ring's stack that of the call, and returns the number under which the
  * collector's wrapped_find has its name. */

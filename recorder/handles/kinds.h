@@ -13,6 +13,8 @@ enum handle_trait {
     HANDLE_RELATED = 4,
     /* Shared, but only since a release is told after the call, and so before the acquisition or after the next one. */
     HANDLE_RACING = 8,
+    /* The program's own: the `variable` is a scope with its own values and order, and the label names the type. */
+    HANDLE_SCOPED = 16,
 };
 
 /* X(name, class, type as written in source, traits). Values are per kind, but all of CLASS_FD share theirs. */
@@ -53,7 +55,13 @@ enum handle_trait {
     X(RDMA_EVENT, CLASS_VERBS, "struct rdma_cm_event", HANDLE_CHECKED)          \
     X(RDMA_DEVICE_LIST, CLASS_VERBS, "struct ibv_context *[]", HANDLE_CHECKED)
 
-#define HANDLE_KINDS(X) UCX_HANDLE_KINDS(X) VERBS_HANDLE_KINDS(X) POSIX_HANDLE_KINDS(X)
+/* A pool is no object itself, only the parent of what it has handed out. */
+#define USER_HANDLE_KINDS(X)                                                      \
+    X(USER, CLASS_USER, "handle", HANDLE_SCOPED | HANDLE_SHARED | HANDLE_CHECKED) \
+    X(POOL, CLASS_USER, "pool", HANDLE_SCOPED | HANDLE_RELATED | HANDLE_CHECKED)  \
+    X(POOLED, CLASS_USER, "pool allocation", HANDLE_SCOPED | HANDLE_RELATED | HANDLE_CHECKED)
+
+#define HANDLE_KINDS(X) USER_HANDLE_KINDS(X) UCX_HANDLE_KINDS(X) VERBS_HANDLE_KINDS(X) POSIX_HANDLE_KINDS(X)
 
 enum handle_kind {
     HANDLE_NONE,
@@ -74,14 +82,14 @@ static inline bool handle_kind_is(enum handle_kind kind, enum handle_trait trait
 }
 
 /* The detail of a MESSAGE_HANDLE. */
-enum handle_verb { HANDLE_ACQUIRE, HANDLE_RELEASE, HANDLE_RESTORE, HANDLE_USE, HANDLE_RELABEL };
+enum handle_verb { HANDLE_ACQUIRE, HANDLE_RELEASE, HANDLE_RESTORE, HANDLE_USE, HANDLE_RELABEL, HANDLE_IGNORE };
 
 static inline bool handle_needs_stack(enum handle_verb verb, enum handle_kind kind, bool free_stacks)
 {
     return verb == HANDLE_ACQUIRE || free_stacks || handle_kind_is(kind, HANDLE_CHECKED);
 }
 
-/* May end before `parent`; what is missing is zero. */
+/* May end before `parent`; what is missing is zero. A whole one may be followed by a label. */
 struct handle_message {
     uint64_t key;
     uint64_t value, variable;
@@ -89,7 +97,6 @@ struct handle_message {
     uint8_t kind, parent_kind;
     bool nested; /* then the thread's stack is not that of the call */
     uint64_t parent, size, memory;
-    char label[];
 };
 
 struct call_message {

@@ -2,6 +2,7 @@
 #include <dlfcn.h>
 
 #include "recorder/handles/library.h"
+#include "recorder/handles/user.h"
 #include "recorder/probe/extensions.h"
 #include "recorder/probe/hooks.h"
 #include "recorder/probe/mappings.h"
@@ -9,7 +10,7 @@
 #include "recorder/probe/thread.h"
 
 static void (*const families[])(const struct loaded_module *module) = {
-    extensions_hook, operators_hook, mappings_hook, ucx_hook, verbs_hook,
+    extensions_hook, operators_hook, mappings_hook, ucx_hook, verbs_hook, user_hook,
 };
 
 static bool catch_up(void)

@@ -27,6 +27,8 @@ enum message_kind {
     MESSAGE_HANDLE,          /* this and the next are described in recorder/handles/kinds.h */
     MESSAGE_CALL,
     MESSAGE_LIBRARY, /* the body is the slot of a module that has handles of its own */
+    MESSAGE_TYPE,    /* this and the next are block_messages */
+    MESSAGE_IGNORE,
     MESSAGE_EXEC,
     MESSAGE_EXEC_FAILED, /* the body is the pid */
 
@@ -37,6 +39,8 @@ enum message_kind {
     REQUEST_FORK,       /* answered with the id of the child's channel */
     REQUEST_OPEN_LOBBY, /* the next image belongs to another user */
     REQUEST_FINAL_SCAN,
+    REQUEST_SNAPSHOT, /* a final_scan_message, answered with the number of the scan */
+    REQUEST_MARK,     /* the body is its name */
 };
 
 /* A stamp is the message's number within the stripe of its first body word, times two, plus one. A stamp of 0 orders
@@ -68,6 +72,11 @@ struct allocate_message {
 struct free_message {
     uint64_t address;
     uint64_t caller; /* the return address, or 0 when the thread's stack is that of this call */
+};
+
+struct block_message {
+    uint64_t address;
+    char type[256];
 };
 
 struct thread_message {

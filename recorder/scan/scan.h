@@ -15,6 +15,7 @@ enum block_flag {
     BLOCK_OF_RUNTIME = 1, /* the loader's or the allocator's own: never lost, and any pointer into it holds it */
     BLOCK_EXCUSED = 2,    /* a root if nothing else holds it */
     BLOCK_INHERITED = 4,
+    BLOCK_IGNORED = 8, /* judged like any other, but published as STATE_IGNORED */
 };
 
 struct block {

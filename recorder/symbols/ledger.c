@@ -142,14 +142,26 @@ static string_id name_of(struct ledger *ledger, struct shape *shape, bool array)
     return shape->names[array];
 }
 
+static void write_type(struct ledger *ledger, site_id id, struct verdict verdict)
+{
+    string_id declared = ledger->sites.at[id].declared;
+    writer_site_type(ledger->writer, id,
+                     &(struct site_type){declared ?: name_of(ledger, verdict.shape, verdict.array), verdict.wrappers,
+                                         verdict.guessed && !declared});
+}
+
+void ledger_declare(struct ledger *ledger, site_id id, string_id type)
+{
+    ledger->sites.at[id].declared = type;
+    write_type(ledger, id, ledger->sites.at[id].verdict);
+}
+
 void ledger_judge(struct ledger *ledger, site_id id, struct verdict verdict)
 {
     struct verdict *last = &ledger->sites.at[id].verdict;
     if (verdict.shape != last->shape || verdict.array != last->array || verdict.guessed != last->guessed ||
         verdict.wrappers != last->wrappers)
-        writer_site_type(
-            ledger->writer, id,
-            &(struct site_type){name_of(ledger, verdict.shape, verdict.array), verdict.wrappers, verdict.guessed});
+        write_type(ledger, id, verdict);
     *last = verdict;
 }
 

@@ -47,6 +47,7 @@ struct site_row {
     struct site_sizes sizes;
     struct verdict verdict;
     stack_id stack;
+    string_id declared; /* by the program, which settles the type's name */
     bool sized;
 };
 
@@ -80,3 +81,4 @@ void ledger_name_frame(struct ledger *ledger, frame_id id);
 /* Writes the verdict to the trace if it differs from the site's last. */
 void ledger_judge(struct ledger *ledger, site_id id, struct verdict verdict);
 struct shape *ledger_shape(struct ledger *ledger, struct binary *binary, const struct type *type);
+void ledger_declare(struct ledger *ledger, site_id id, string_id type);

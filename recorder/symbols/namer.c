@@ -152,6 +152,24 @@ site_id namer_site(struct namer *namer, const struct site *site, const char *typ
     return id;
 }
 
+struct type_mail {
+    site_id site;
+    string_id type;
+};
+
+static void on_type(void *namer, const void *message)
+{
+    const struct type_mail *mail = message;
+    ledger_declare(ledger_of(namer), mail->site, mail->type);
+}
+
+void namer_declare_type(struct namer *namer, site_id site, const char *type)
+{
+    struct type_mail *mail = mailbox_draft(namer->mailbox, on_type, sizeof *mail);
+    *mail = (struct type_mail){site, writer_string(namer->writer, type)};
+    mailbox_post(namer->mailbox);
+}
+
 struct sizes_mail {
     struct site_sizes sizes;
     site_id site;

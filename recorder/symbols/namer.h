@@ -24,6 +24,8 @@ frame_id namer_frame(struct namer *namer, const struct frame *frame, const char 
 stack_id namer_stacks(struct namer *namer, stack_id caller, const frame_id *frames, size_t count);
 /* `type` names what the site makes, where that is known without inference, as for handles. Otherwise NULL. */
 site_id namer_site(struct namer *namer, const struct site *site, const char *type);
+/* The program's own name for what a heap site makes, which no inference replaces. */
+void namer_declare_type(struct namer *namer, site_id site, const char *type);
 
 /* Given once for each new heap site, and again now and then when they have changed. */
 void namer_site_sizes(struct namer *namer, site_id site, struct site_sizes sizes);

@@ -24,8 +24,8 @@ static void write_process(struct json *json, uint32_t index)
     fprintf(json->out, ", \"end\": \"%s\", \"status\": %s, \"scanned\": %s, \"no_verdict\": %s, \"launcher\": %s}",
             end_name(process->end),
             number_or_null(json, process->end == END_EXIT || process->end == END_SIGNAL ? process->status : -1),
-            json_bool(merged->final_scan >= 0), json_text(json, verdict_missing(json->run, index)),
-            json_bool(merged->launcher));
+            json_bool(merged->final_scan >= 0 && !verdict_missing(json->run, index)),
+            json_text(json, verdict_missing(json->run, index)), json_bool(merged->launcher));
 }
 
 static void write_tally(struct json *json, struct tally tally)
