@@ -189,9 +189,10 @@ static void walk_population(struct walk *walk, struct population *population, bo
     unsigned classes = query->filter.classes ?: ~0U;
     bool plain = is_plain(&query->filter);
     uint8_t categories[CLASS_COUNT][STATE_COUNT];
-    for (enum object_class class = 0; class < CLASS_COUNT; class++)
+    for (enum object_class class = 0; class < CLASS_COUNT; class ++)
         for (enum object_state state = 0; state < STATE_COUNT; state++)
-            categories[class][state] = replaced && category_of(class, state) == CATEGORY_LIVE ? CATEGORY_REPLACED : category_of(class, state);
+            categories[class][state] =
+                replaced && category_of(class, state) == CATEGORY_LIVE ? CATEGORY_REPLACED : category_of(class, state);
     for (uint32_t i = 0; i < population->graph.nodes.count; i++) {
         const struct scan_node *node = &population->graph.nodes.at[i];
         if (!counts_here(walk, population, i) || node->state == STATE_HELD)

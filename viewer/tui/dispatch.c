@@ -93,24 +93,6 @@ static void go_back(struct viewer *viewer)
         viewer_show_tab(viewer, TAB_CHANGES);
 }
 
-/* The tree, the flame graph and the list take each other's place; from elsewhere they are found in the Stacks tab. */
-static void show_stacks(struct viewer *viewer, enum request request)
-{
-    const struct view *view = viewer->page->view;
-    bool among_stacks = view == &tree_view || view == &flame_view || view == &stacks_view;
-    if (!among_stacks)
-        viewer_show_tab(viewer, TAB_STACKS);
-    const struct view *wanted = request == REQUEST_FLAME ? &flame_view : &stacks_view;
-    if (request == REQUEST_TURN) {
-        wanted = view == &flame_view ? view : &tree_view;
-        if (view == wanted)
-            viewer->direction = viewer->direction == TO_CALLEES ? TO_CALLERS : TO_CALLEES;
-    } else if (view == wanted) {
-        wanted = &tree_view;
-    }
-    viewer_replace(viewer, wanted);
-}
-
 static void toggle_page(struct viewer *viewer, const struct view *view, const char *title)
 {
     if (viewer->page->view == view)
@@ -161,7 +143,7 @@ static void carry_out(struct viewer *viewer, enum request request)
     case REQUEST_TURN:
     case REQUEST_FLAME:
     case REQUEST_LIST:
-        show_stacks(viewer, request);
+        stacks_switch(viewer, request);
         break;
     case REQUEST_GO_TO:
         ask_moment(viewer);

@@ -131,6 +131,8 @@ bool prompt_ask(struct viewer *viewer, struct prompt *prompt)
             matches = !changed || !prompt->changed ? matches : prompt->changed(viewer, prompt->text, prompt->context);
             changed = false;
             viewer_load(viewer);
+            if (viewer->quit)
+                break;
             draw(viewer, prompt, editor.cursor, matches);
         }
         key = terminal_key(WAIT_MILLISECONDS);

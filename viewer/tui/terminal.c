@@ -28,7 +28,9 @@ static int queue[MAX_QUEUED], queued;
 /* endwin is not safe in a signal handler, so this does its work with what was looked up beforehand. */
 static void put_back(void)
 {
-    if (!in_use)
+    pid_t foreground = tcgetpgrp(STDIN_FILENO);
+    /* A suspended viewer has put it back already, and would only be stopped again for touching it. */
+    if (!in_use || (foreground > 0 && foreground != getpgrp()))
         return;
     in_use = false;
     tcsetattr(STDIN_FILENO, TCSANOW, &shell_modes);
@@ -172,7 +174,7 @@ bool terminal_cancelled(void)
     return false;
 }
 
-/* As system() does, this leaves Ctrl-C and Ctrl-\ to the program. */
+/* As system() does, this leaves Ctrl-C and Ctrl-\ to the program. After Ctrl-Z, curses must not redraw. */
 static int run_and_wait(char *const arguments[])
 {
     pid_t child;
@@ -181,13 +183,15 @@ static int run_and_wait(char *const arguments[])
         errno = failure;
         return -1;
     }
-    const struct sigaction ignore = {.sa_handler = SIG_IGN};
-    struct sigaction interrupt, quit;
+    const struct sigaction ignore = {.sa_handler = SIG_IGN}, usual = {.sa_handler = SIG_DFL};
+    struct sigaction interrupt, quit, stop;
     sigaction(SIGINT, &ignore, &interrupt);
     sigaction(SIGQUIT, &ignore, &quit);
+    sigaction(SIGTSTP, &usual, &stop);
     TEMP_FAILURE_RETRY(waitpid(child, &status, 0));
     sigaction(SIGINT, &interrupt, NULL);
     sigaction(SIGQUIT, &quit, NULL);
+    sigaction(SIGTSTP, &stop, NULL);
     return status;
 }
 

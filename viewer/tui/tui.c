@@ -25,7 +25,7 @@ static bool work_a_step(struct viewer *viewer)
     if (page->view->work && page->view->work(page, &progress))
         return viewer->stale = true;
     unsigned version = page->lens->trends_version;
-    bool worked = page->view->trends && lens_work(page->lens, &progress);
+    bool worked = page->view->is_table && lens_work(page->lens, &progress);
     page->arranged &= version == page->lens->trends_version;
     viewer->stale |= worked || !page->arranged;
     return worked;

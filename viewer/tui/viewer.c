@@ -84,9 +84,9 @@ struct page *viewer_open(struct viewer *viewer, const struct view *view, struct 
     return page;
 }
 
-void viewer_replace(struct viewer *viewer, const struct view *view)
+void viewer_replace(struct viewer *viewer, struct page *page)
 {
-    struct page *old = viewer->page, *page = page_create(view, viewer, old->lens, old->title, &old->subject);
+    struct page *old = viewer->page;
     page->parent = old->parent;
     if (!old->parent)
         viewer->roots[viewer->side][viewer->tab] = page;

@@ -30,7 +30,7 @@ struct viewer {
     enum pane pane;
     struct reading reading;
     struct source_file source;
-    enum direction direction; /* of stack trees */
+
     char search[MAX_TYPED];
     struct error message; /* shown in the footer until the next key */
     enum style message_style;
@@ -48,8 +48,8 @@ void viewer_show_tab(struct viewer *viewer, enum tab tab);
 /* Opens a child of the current page, and returns it. */
 struct page *viewer_open(struct viewer *viewer, const struct view *view, struct lens *lens, const char *title,
                          const struct subject *subject);
-/* Shows the subject of the current page in another view. */
-void viewer_replace(struct viewer *viewer, const struct view *view);
+/* Puts a new page in the place of the current one. */
+void viewer_replace(struct viewer *viewer, struct page *page);
 /* Returns false at the top. */
 bool viewer_back(struct viewer *viewer);
 

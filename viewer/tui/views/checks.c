@@ -40,7 +40,6 @@ static bool load(struct page *page, const struct progress *progress)
     struct query query =
         page_query(page->lens, &(struct subject){.classes = 1U << CLASS_LOAN, .show = SHOW(LOANS)}, BY_STACK);
     checks->has_loans = loans_exist(page->lens->run);
-    page->loaded_version = 0;
     return !checks->has_loans || run_list_objects(page->lens->run, &query, NULL, &checks->in_flight, progress);
 }
 

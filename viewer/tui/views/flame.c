@@ -188,7 +188,7 @@ const struct view flame_view = {
         (const enum request[]){REQUEST_OPEN, REQUEST_ZOOM_IN, REQUEST_ZOOM_OUT, REQUEST_TURN, REQUEST_FLAME,
                                REQUEST_LIST, REQUEST_SEARCH, REQUEST_SHOW, REQUEST_FILTER, REQUEST_STEP_BACK,
                                REQUEST_STEP, REQUEST_PLAY, REQUEST_PANE, REQUEST_EDIT, REQUEST_WRITE, REQUEST_NONE},
-    .trends = true,
+    .is_table = true,
     .tall = true,
     .load = nodes_load,
     .arrange = arrange,

@@ -115,7 +115,7 @@ const struct view handles_view = {
     .hints = (const enum request[]){REQUEST_OPEN, REQUEST_UNFOLD, REQUEST_FOLD, REQUEST_SEARCH, REQUEST_SHOW,
                                     REQUEST_SORT, REQUEST_STEP_BACK, REQUEST_STEP, REQUEST_FILTER, REQUEST_PICK,
                                     REQUEST_PANE, REQUEST_EDIT, REQUEST_WRITE, REQUEST_SUPPRESS, REQUEST_NONE},
-    .trends = true,
+    .is_table = true,
     .load = load,
     .arrange = arrange,
     .release = release,

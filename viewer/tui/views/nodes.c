@@ -8,7 +8,7 @@ bool nodes_load(struct page *page, const struct progress *progress)
     struct table *table = (struct table *)page;
     if (!table_load(table, BY_STACK, false, progress))
         return false;
-    calltree_build(&table->tree, page->lens->run, &table->result, page->viewer->direction);
+    calltree_build(&table->tree, page->lens->run, &table->result, table->direction);
     return true;
 }
 

@@ -3,7 +3,7 @@
 
 #include "viewer/tui/views/table.h"
 
-/* Loads the page's subject and builds its tree in the viewer's direction. */
+/* Loads the page's subject and builds its tree . */
 bool nodes_load(struct page *page, const struct progress *progress);
 struct row nodes_row(struct table *table, uint32_t node);
 void nodes_describe(struct table *table, struct row *row, struct detail *detail);

@@ -164,14 +164,15 @@ static void add_checks(struct object_page *object)
     array_each(check, &object->detail.checks) {
         chain_id chain = run_chain_of(run, process, check->stack);
         const char *message = run_string(run, process, check->message);
-        sheet_add(sheet, (struct line){.label = "Check",
-                                       .text = arena_format(&sheet->arena, "%s: %s", check_name(check->kind),
-                                                            message ? message : ""),
-                                       .style = check->severity == SEVERITY_ERROR ? STYLE_BAD : STYLE_DOUBT,
-                                       .stack_title = check_name(check->kind),
-                                       .chain = chain,
-                                       .link = LINK_FINDING,
-                                       .finding = {*check, process, check->count, chain}});
+        sheet_add(sheet,
+                  (struct line){
+                      .label = "Check",
+                      .text = arena_format(&sheet->arena, "%s: %s", check_name(check->kind), message ? message : ""),
+                      .style = check->severity == SEVERITY_ERROR ? STYLE_BAD : STYLE_DOUBT,
+                      .stack_title = check_name(check->kind),
+                      .chain = chain,
+                      .link = LINK_FINDING,
+                      .finding = {.check = *check, .process = process, .count = check->count, .chain = chain}});
     }
 }
 

@@ -38,6 +38,7 @@ static bool load(struct page *page, const struct progress *progress)
     /* The old list is given up, as two may not fit, so a cancelled page must load again. */
     page->loaded_version = page->count = 0;
     objects->sorted = false;
+    array_free(&objects->items);
     if (lens->now.freed ? !run_list_made(lens->run, &query, &objects->items, &all, progress)
                         : !run_list_objects(lens->run, &query, NULL, &objects->items, progress))
         return false;

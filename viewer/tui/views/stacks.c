@@ -5,10 +5,28 @@
 
 void stacks_open(struct viewer *viewer, struct lens *lens, const char *title, const struct subject *subject)
 {
-    enum order order = viewer->page->view->trends ? ((struct table *)viewer->page)->order : ORDER_BYTES;
     struct page *page = viewer_open(viewer, subject->chain ? &objects_view : &stacks_view, lens, title, subject);
     if (!subject->chain)
-        ((struct table *)page)->order = order;
+        table_sort_like((struct table *)page, page->parent);
+}
+
+void stacks_switch(struct viewer *viewer, enum request request)
+{
+    const struct view *view = viewer->page->view, *wanted = request == REQUEST_FLAME ? &flame_view : &stacks_view;
+    if (view != &tree_view && view != &flame_view && view != &stacks_view)
+        viewer_show_tab(viewer, TAB_STACKS);
+    struct page *old = viewer->page;
+    enum direction direction = ((struct table *)old)->direction;
+    if (request == REQUEST_TURN)
+        wanted = view == &flame_view ? view : &tree_view;
+    if (request == REQUEST_TURN && view == wanted)
+        direction = direction == TO_CALLEES ? TO_CALLERS : TO_CALLEES;
+    else if (view == wanted)
+        wanted = &tree_view;
+    struct table *table = (struct table *)page_create(wanted, viewer, old->lens, old->title, &old->subject);
+    table->direction = direction;
+    table_sort_like(table, old);
+    viewer_replace(viewer, &table->page);
 }
 
 static bool load(struct page *page, const struct progress *progress)
@@ -75,7 +93,7 @@ const struct view stacks_view = {
     .hints = (const enum request[]){REQUEST_OPEN, REQUEST_PANE, REQUEST_EDIT, REQUEST_SORT, REQUEST_TURN, REQUEST_FLAME,
                                     REQUEST_SUPPRESS, REQUEST_SEARCH, REQUEST_FILTER, REQUEST_SHOW, REQUEST_STEP_BACK,
                                     REQUEST_STEP, REQUEST_WRITE, REQUEST_NONE},
-    .trends = true,
+    .is_table = true,
     .load = load,
     .arrange = arrange,
     .release = table_release,

@@ -43,6 +43,11 @@ struct row table_row(const struct table *table, const struct group *group, type_
                         .chain = chain};
 }
 
+static const struct group *member_of(const struct table *table, const struct tree_node *node, uint32_t index)
+{
+    return &table->result.groups.at[table->tree.members.at[node->first_member + index]];
+}
+
 /* Returns false while the lens has no trends. */
 static bool find_trend(const struct table *table, struct row *row)
 {
@@ -54,10 +59,8 @@ static bool find_trend(const struct table *table, struct row *row)
     row->trend = (struct trend){0};
     if (row->node) {
         const struct tree_node *node = &table->tree.nodes.at[row->node];
-        for (uint32_t i = 0; i < node->member_count; i++) {
-            const struct group *group = &table->result.groups.at[table->tree.members.at[node->first_member + i]];
-            trends_add(&lens->trends, table->page.subject.type, group->chain, &row->trend);
-        }
+        for (uint32_t i = 0; i < node->member_count; i++)
+            trends_add(&lens->trends, table->page.subject.type, member_of(table, node, i)->chain, &row->trend);
     } else {
         trends_add(&lens->trends, row->type, row->chain, &row->trend);
     }
@@ -89,8 +92,26 @@ static int compare_rows(const void *left, const void *right, void *order)
     return by_order ?: ORDER(b->tally.bytes + b->dragged, a->tally.bytes + a->dragged) ?: ORDER(b->tally.count, a->tally.count) ?: ORDER(a->key, b->key);
 }
 
+void table_sort_like(struct table *table, const struct page *other)
+{
+    if (other->view->is_table) {
+        table->order = ((const struct table *)other)->order;
+        table->order_chosen = ((const struct table *)other)->order_chosen;
+    }
+}
+
+static enum order usual_order(const struct table *table)
+{
+    bool any_lost = false;
+    for (size_t i = 0; !table->tree.nodes.count && !any_lost && i < table->result.groups.count; i++)
+        any_lost = table->result.groups.at[i].lost.count;
+    return any_lost && !lens_looks_ahead(table->page.lens) ? ORDER_LOST : ORDER_BYTES;
+}
+
 void table_sort(struct table *table, row_list *rows)
 {
+    if (!table->order_chosen)
+        table->order = usual_order(table);
     for (size_t i = 0; table->order == ORDER_GROWTH && i < rows->count; i++)
         find_trend(table, &rows->at[i]);
     if (rows->count)
@@ -137,7 +158,8 @@ bool table_request(struct page *page, enum request request)
 {
     struct table *table = (struct table *)page;
     if (request == REQUEST_SORT) {
-        table->order = (table->order + 1) % ORDERS;
+        table->order = table->order_chosen ? (table->order + 1) % ORDERS : ORDER_GROWTH;
+        table->order_chosen = true;
         page->arranged = page->pinned = false;
         return true;
     }
@@ -153,11 +175,20 @@ bool table_request(struct page *page, enum request request)
     return true;
 }
 
+/* A subject has room for one path, so a node under a path is named by its stacks. */
 struct subject table_subject(struct table *table, const struct row *row)
 {
     struct subject subject = table->page.subject;
-    if (row->node) {
-        subject.path = calltree_path(&table->tree, row->node, &table->page.viewer->scratch);
+    struct arena *scratch = &table->page.viewer->scratch;
+    if (row->node && subject.path.count) {
+        const struct tree_node *node = &table->tree.nodes.at[row->node];
+        chain_id *chains = arena_alloc(scratch, node->member_count * sizeof *chains);
+        for (uint32_t i = 0; i < node->member_count; i++)
+            chains[i] = member_of(table, node, i)->chain;
+        subject.chains = chains;
+        subject.chain_count = node->member_count;
+    } else if (row->node) {
+        subject.path = calltree_path(&table->tree, row->node, scratch);
     } else {
         subject.type = row->type;
         subject.chain = row->chain;

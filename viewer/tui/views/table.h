@@ -3,7 +3,7 @@
 
 #include "viewer/tui/views/views.h"
 
-enum order { ORDER_BYTES, ORDER_GROWTH, ORDER_LOST, ORDER_COUNT, ORDER_NAME, ORDERS };
+enum order { ORDER_GROWTH, ORDER_BYTES, ORDER_LOST, ORDER_COUNT, ORDER_NAME, ORDERS };
 enum fold { LEAF, FOLDED, UNFOLDED };
 
 struct row {
@@ -30,10 +30,12 @@ typedef ARRAY(struct row) row_list;
 struct table {
     struct page page;
     struct result result;
-    struct calltree tree; /* only for rows with nodes */
+    struct calltree tree;     /* only for rows with nodes */
+    enum direction direction; /* of that tree */
     row_list rows;
     struct map folds; /* the user's choices, by key */
     enum order order;
+    bool order_chosen; /* by the user; until then, what is lost comes first where there is a verdict */
 };
 
 static inline struct row *table_selected(struct table *table)
@@ -51,6 +53,8 @@ bool table_load(struct table *table, enum grouping by, bool paths, const struct 
 /* A row for a group, with `type` and `chain` as given. */
 struct row table_row(const struct table *table, const struct group *group, type_id type, chain_id chain);
 void table_sort(struct table *table, row_list *rows);
+/* Takes over the order that the user chose for another page, if that is a table. */
+void table_sort_like(struct table *table, const struct page *other);
 /* The user's choice for a row, or else the default. */
 enum fold table_fold(const struct table *table, uint64_t key, bool unfolded_by_default);
 /* The subject of the page, narrowed to a row. */

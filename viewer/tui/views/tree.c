@@ -99,7 +99,7 @@ const struct view tree_view = {
         (const enum request[]){REQUEST_OPEN, REQUEST_UNFOLD, REQUEST_FOLD, REQUEST_TURN, REQUEST_FLAME, REQUEST_LIST,
                                REQUEST_SEARCH, REQUEST_SORT, REQUEST_SHOW, REQUEST_FILTER, REQUEST_STEP_BACK,
                                REQUEST_STEP, REQUEST_PANE, REQUEST_EDIT, REQUEST_WRITE, REQUEST_NONE},
-    .trends = true,
+    .is_table = true,
     .load = nodes_load,
     .arrange = arrange,
     .release = table_release,

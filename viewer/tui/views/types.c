@@ -165,7 +165,7 @@ const struct view types_view = {
                                     REQUEST_STEP_BACK, REQUEST_STEP, REQUEST_RANGE_FROM, REQUEST_RANGE_TO, REQUEST_PEAK,
                                     REQUEST_PLAY, REQUEST_PANE, REQUEST_EDIT, REQUEST_WRITE, REQUEST_SUPPRESS,
                                     REQUEST_PICK, REQUEST_NONE},
-    .trends = true,
+    .is_table = true,
     .load = load,
     .arrange = arrange,
     .release = release,

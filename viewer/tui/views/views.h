@@ -13,3 +13,6 @@ void check_open(struct viewer *viewer, struct lens *lens, const struct finding *
 void changes_open(struct viewer *viewer, const struct lens *lens, struct moment earlier, const struct run_scan *scan);
 /* The objects of a subject that has one stack, and otherwise its stacks. */
 void stacks_open(struct viewer *viewer, struct lens *lens, const char *title, const struct subject *subject);
+
+/* The tree, the flame graph and the list take each other's place; from elsewhere they are found in the Stacks tab. */
+void stacks_switch(struct viewer *viewer, enum request request);
