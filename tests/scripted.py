@@ -40,6 +40,7 @@ class Block:
     maker: int
     label: str
     state: str
+    kind: str = "heap"
     holder: "Block" = None
     via: str = ""
     points_at: tuple = ()
@@ -91,16 +92,19 @@ class Trace:
                  no_verdict, *(command or ["./app"]))
         return process
 
-    def at(self, seconds):
-        self.say("time", round(seconds * 10 ** 6))
+    def at(self, seconds, resident=0):
+        self.say("time", round(seconds * 10 ** 6), resident)
 
-    def make(self, size, *calls, state="definite", kind="heap", type="", label="", entry="malloc", **links):
+    def thread(self, number, name):
+        self.say("thread", number, name)
+
+    def make(self, size, *calls, state="definite", kind="heap", type="", label="", entry="malloc", wrappers=0, **links):
         """An object, which has `state` in the scans from now on."""
         if self.live is None:
             self.process()
-        site = self.row("site", self.stack(entry, *calls), CLASSES.index(kind), type)
+        site = self.row("site", self.stack(entry, *calls), CLASSES.index(kind), type, wrappers)
         self.say("birth", CLASSES.index(kind), site, size, label)
-        self.live.append(Block(self.next_id("object"), size, site, self.counts["process"], label, state, **links))
+        self.live.append(Block(self.next_id("object"), size, site, self.counts["process"], label, state, kind, **links))
         return self.live[-1]
 
     def handle(self, type, entry, *calls, kind="mpi", label=""):
@@ -109,14 +113,14 @@ class Trace:
     def inherit(self, block, state):
         self.live.append(Block(block.id, block.size, block.site, block.maker, block.label, state))
 
-    def free(self, block):
+    def free(self, block, *calls):
         self.live.remove(block)
-        self.say("free", block.id, block.size)
+        self.say("free", CLASSES.index(block.kind), block.id, block.size, self.stack(*calls) if calls else 0)
 
-    def check(self, name, *calls, warning=False, count=1, message="what happened", related=()):
+    def check(self, name, *calls, warning=False, count=1, message="what happened", related=(), about=None):
         stacks = [field for role, stack in related for field in (role, self.stack(*stack))]
         self.say("check", self.next_id("check"), CHECKS.index(name), warning, count, self.stack(*calls), calls[0],
-                 message, *stacks)
+                 message, *((about.id, about.site, about.size) if about else (0, 0, 0)), *stacks)
 
     def scan(self, final=False):
         index = {block: i for i, block in enumerate(self.live)}

@@ -82,7 +82,9 @@ static void add_site(void)
 {
     struct site site = {.stack = number()};
     site.class = number();
-    writer_site_type(writer, writer_site(writer, &site), &(struct site_type){.name = string()});
+    struct site_type type = {.name = string()};
+    type.wrappers = number();
+    writer_site_type(writer, writer_site(writer, &site), &type);
 }
 
 static void add_process(void)
@@ -112,6 +114,15 @@ static void end_process(void)
 static void set_time(void)
 {
     stream_time(stream, number());
+    stream_resident(stream, number());
+}
+
+static void set_thread(void)
+{
+    struct thread thread = {process, .id = number()};
+    thread.name = string();
+    writer_thread(writer, &thread);
+    stream_thread(stream, thread.id);
 }
 
 static void add_birth(void)
@@ -127,8 +138,13 @@ static void add_birth(void)
 
 static void add_free(void)
 {
+    enum object_class class = number();
     object_id object = number();
-    stream_free(stream, object, number(), 0);
+    uint64_t size = number();
+    if (class == CLASS_HEAP)
+        stream_free(stream, object, size, number());
+    else
+        stream_release(stream, class, object, number());
 }
 
 static void add_mark(void)
@@ -150,6 +166,10 @@ static void add_check(void)
     check.stack = number();
     check.call = string();
     check.message = string();
+    check.object = number();
+    check.object_site = number();
+    check.object_size = number();
+    check.thread = 1;
     for (; fields; check.related_count++) {
         check.related[check.related_count].role = string();
         check.related[check.related_count].stack = number();
@@ -195,11 +215,11 @@ int main(void)
     static const struct {
         const char *name;
         void (*run)(void);
-    } commands[] = {{"file", begin_file}, {"finish", end_file}, {"module", add_module},   {"frame", add_frame},
-                    {"stack", add_stack}, {"site", add_site},   {"process", add_process}, {"close", end_process},
-                    {"time", set_time},   {"birth", add_birth}, {"free", add_free},       {"mark", add_mark},
-                    {"note", add_note},   {"check", add_check}, {"node", add_node},       {"edge", add_edge},
-                    {"scan", add_scan}};
+    } commands[] = {{"file", begin_file}, {"finish", end_file},  {"module", add_module},   {"frame", add_frame},
+                    {"stack", add_stack}, {"site", add_site},    {"process", add_process}, {"close", end_process},
+                    {"time", set_time},   {"birth", add_birth},  {"free", add_free},       {"mark", add_mark},
+                    {"note", add_note},   {"check", add_check},  {"node", add_node},       {"edge", add_edge},
+                    {"scan", add_scan},   {"thread", set_thread}};
     char *line = NULL;
     for (size_t size = 0; getline(&line, &size, stdin) > 0;) {
         line[strcspn(line, "\n")] = '\0';
