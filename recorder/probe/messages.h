@@ -133,7 +133,7 @@ struct hello_message {
     bool untracked_fork;     /* made by a raw system call, so what it inherited is unknown */
 };
 
-enum { MAX_REGISTERS = 100 };
+enum { MAX_REGISTERS = 384 };
 
 /* Where a thread stands, for the scan. */
 struct thread_context {

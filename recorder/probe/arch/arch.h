@@ -2,6 +2,7 @@
 #pragma once
 
 #include <elf.h>
+#include <signal.h>
 #include <stdbool.h>
 #include <stdint.h>
 #include <string.h>

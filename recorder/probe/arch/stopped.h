@@ -29,14 +29,15 @@ static inline void arch_add_registers(struct thread_context *context, const void
 static inline bool arch_read_stopped(pid_t tid, struct thread_context *context, struct stopped_call *call)
 {
     struct user_regs_struct general;
-    struct user_fpregs_struct vectors;
+    uint64_t vectors[ARCH_VECTOR_STATE_BYTES / sizeof(uint64_t)] = {0};
     if (!arch_register_set(PTRACE_GETREGSET, tid, NT_PRSTATUS, &general, sizeof general))
         return false;
     *context = (struct thread_context){
         .stack_pointer = general.rsp - ARCH_RED_ZONE, .thread_pointer = general.fs_base, .tid = tid};
     arch_add_registers(context, &general, sizeof general);
-    if (arch_register_set(PTRACE_GETREGSET, tid, NT_PRFPREG, &vectors, sizeof vectors))
-        arch_add_registers(context, vectors.xmm_space, sizeof vectors.xmm_space);
+    bool in_system_call = (long)general.orig_rax >= 0;
+    if (!in_system_call && arch_register_set(PTRACE_GETREGSET, tid, NT_X86_XSTATE, vectors, sizeof vectors))
+        arch_add_registers(context, vectors, sizeof vectors);
     *call = (struct stopped_call){(long)general.orig_rax,
                                   (long)general.rax,
                                   {general.rdi, general.rsi, general.rdx, general.r10, general.r8, general.r9}};

@@ -6,6 +6,7 @@ enum {
     ARCH_DWARF_FP = 6,
     ARCH_DWARF_SP = 7,
     ARCH_RED_ZONE = 128,
+    ARCH_VECTOR_STATE_BYTES = 2688,      /* up to the last AVX-512 register: memmove keeps pointers in those alone */
     ARCH_THREAD_DESCRIPTOR_BYTES = 2304, /* glibc's struct pthread, at which a pthread_t points */
 };
 
@@ -76,8 +77,12 @@ static inline void arch_signal_context(const ucontext_t *interrupted, struct thr
     context->stack_pointer = machine->gregs[REG_RSP] - ARCH_RED_ZONE;
     context->register_count = REG_RSP + 1;
     memcpy(context->registers, machine->gregs, context->register_count * sizeof(uint64_t));
-    if (machine->fpregs) {
-        memcpy(context->registers + context->register_count, machine->fpregs->_xmm, sizeof machine->fpregs->_xmm);
-        context->register_count += sizeof machine->fpregs->_xmm / (sizeof(uint64_t));
+    /* At a system call, which leaves its return address in rcx, the vectors hold only stale values. */
+    if (machine->fpregs && (uint64_t)(machine->gregs[REG_RCX] - machine->gregs[REG_RIP]) > 2) {
+        const struct _fpx_sw_bytes *extent = (const struct _fpx_sw_bytes *)(machine->fpregs + 1) - 1;
+        size_t bytes = extent->magic1 == FP_XSTATE_MAGIC1 ? extent->xstate_size : sizeof *machine->fpregs;
+        bytes = bytes < ARCH_VECTOR_STATE_BYTES ? bytes : ARCH_VECTOR_STATE_BYTES;
+        memcpy(context->registers + context->register_count, machine->fpregs, bytes);
+        context->register_count += bytes / sizeof(uint64_t);
     }
 }
