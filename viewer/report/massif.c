@@ -59,7 +59,8 @@ static const char *label_of(struct massif *massif, call_id id)
 
 static void write_node(struct massif *massif, struct bundle node, const char *label, int depth)
 {
-    for (struct branch *branch = node.branches; branch < node.branches + node.count; branch++) {
+    for (size_t i = 0; i < node.count; i++) {
+        struct branch *branch = &node.branches[i];
         branch->chain = branch->call || !depth ? run_chain(massif->run, branch->chain).caller : 0;
         branch->call = run_chain_shown(massif->run, branch->chain) && depth < MOST_DEPTH
                            ? run_chain(massif->run, branch->chain).call
