@@ -4,28 +4,15 @@
 
 enum { NEARBY_BYTES = 96, NEARBY_TRIES = 12, MAX_INSTRUCTIONS = 4000, MAX_WAITING_PATHS = 256 };
 
-struct stride {
-    enum control control; /* GO_NOWHERE for what is no instruction, and for a call that does not return */
-    uint64_t next;
-    struct value destination;
-};
-
 static bool ends_path(const struct stride *stride)
 {
     return stride->control == GO_JUMP || stride->control == GO_RETURN || stride->control == GO_NOWHERE;
 }
 
-/* Runs one instruction, but not the callee of the one that ends at `goal`. */
+/* Runs one instruction, but not the callee of the one that ends at `goal`. Other calls lead on or nowhere. */
 static struct stride take_stride(struct machine *machine, uint64_t goal)
 {
-    const struct instruction *instruction = code_decode(machine->binary->code, machine->address);
-    if (!instruction)
-        return (struct stride){.control = GO_NOWHERE};
-    for (int i = 0; i < instruction->step_count; i++)
-        machine_step(machine, &instruction->steps[i]);
-    machine_forget(machine, instruction->clobbered);
-    struct stride stride = {instruction->control, machine->address + instruction->length,
-                            machine_sum(machine, &instruction->destination)};
+    struct stride stride = machine_run(machine, NULL, NULL);
     if (stride.control == GO_CALL && stride.next != goal) {
         struct callee callee = callee_at(machine->binary, &stride.destination);
         stride.control = callee_run(&callee, machine) ? GO_ON : GO_NOWHERE;

@@ -2,7 +2,7 @@
 
 #include <fnmatch.h>
 
-enum { MAX_STUB_INSTRUCTIONS = 6 };
+enum { MAX_STUB_INSTRUCTIONS = 6, MAX_HELPER_INSTRUCTIONS = 24 };
 
 static struct value through_stub(struct binary *binary, struct value destination)
 {
@@ -11,14 +11,10 @@ static struct value through_stub(struct binary *binary, struct value destination
     struct machine machine = {.binary = binary, .address = destination.offset};
     machine_forget(&machine, UINT64_MAX);
     for (int i = 0; i < MAX_STUB_INSTRUCTIONS; i++) {
-        const struct instruction *instruction = code_decode(binary->code, machine.address);
-        if (!instruction)
-            break;
-        for (int step = 0; step < instruction->step_count; step++)
-            machine_step(&machine, &instruction->steps[step]);
-        if (instruction->control != GO_ON)
-            return machine_sum(&machine, &instruction->destination);
-        machine.address += instruction->length;
+        struct stride stride = machine_run(&machine, NULL, NULL);
+        if (stride.control != GO_ON)
+            return stride.control == GO_JUMP ? stride.destination : UNKNOWN_VALUE;
+        machine.address = stride.next;
     }
     return UNKNOWN_VALUE;
 }
@@ -76,17 +72,60 @@ static bool returns_first_argument(const struct callee *callee)
     return matches_any(callee->linkage, names);
 }
 
+bool callee_gets_block(const struct machine *machine)
+{
+    const struct processor *processor = code_processor(machine->binary->code);
+    for (int i = 0; i < processor->argument_count; i++)
+        if (machine->registers[processor->arguments[i]].kind == VALUE_BLOCK)
+            return true;
+    return false;
+}
+
+/* A short helper may check the block and return it, as in `checked(malloc(size))`. */
+static struct value result_of_helper(const struct callee *callee, const struct machine *caller)
+{
+    const struct processor *processor = code_processor(caller->binary->code);
+    struct machine machine = {.binary = caller->binary, .address = callee->address};
+    machine_forget(&machine, UINT64_MAX);
+    machine.registers[processor->stack_pointer] = (struct value){.kind = VALUE_STACK};
+    for (const uint8_t *reg = processor->arguments; reg < processor->arguments + processor->argument_count; reg++)
+        if (caller->registers[*reg].kind == VALUE_BLOCK)
+            machine.registers[*reg] = caller->registers[*reg];
+    for (int i = 0; i < MAX_HELPER_INSTRUCTIONS && machine.address; i++) {
+        struct stride stride = machine_run(&machine, NULL, NULL);
+        if (stride.control == GO_RETURN)
+            return machine.registers[processor->result];
+        if (stride.control == GO_JUMP)
+            machine.address = value_is_constant(&stride.destination) ? stride.destination.offset : 0;
+        else if (stride.control == GO_CALL || stride.control == GO_NOWHERE)
+            break;
+        else
+            machine.address = machine_settle(&machine, &stride) ?: stride.next;
+    }
+    return UNKNOWN_VALUE;
+}
+
+static struct value result_of(struct callee *callee, const struct machine *machine)
+{
+    if (returns_first_argument(callee))
+        return machine->registers[code_processor(machine->binary->code)->arguments[0]];
+    struct value result = callee_gets_block(machine) ? result_of_helper(callee, machine) : UNKNOWN_VALUE;
+    if (result.kind == VALUE_BLOCK)
+        return result;
+    Dwarf_Die type;
+    result = (struct value){.kind = VALUE_POINTER};
+    bool typed = callee->described && die_follow(&callee->die, DW_AT_type, &type) &&
+                 members_pointee(machine->binary, &type, 0, &result.type) == TYPED_POINTER &&
+                 types_describe(machine->binary, &type).size == sizeof(uint64_t);
+    return typed ? result : UNKNOWN_VALUE;
+}
+
 bool callee_run(struct callee *callee, struct machine *machine)
 {
     const struct processor *processor = code_processor(machine->binary->code);
-    struct value first = machine->registers[processor->arguments[0]], result = {.kind = VALUE_POINTER};
-    Dwarf_Die type;
+    struct value result = result_of(callee, machine);
     machine_forget(machine, ~processor->preserved);
-    if (returns_first_argument(callee))
-        machine->registers[processor->result] = first;
-    else if (callee->described && die_follow(&callee->die, DW_AT_type, &type) &&
-             members_pointee(machine->binary, &type, 0, &result.type) == TYPED_POINTER &&
-             types_describe(machine->binary, &type).size == sizeof(uint64_t))
+    if (result.kind != VALUE_NUMBER)
         machine->registers[processor->result] = result;
     return !never_returns(callee);
 }

@@ -188,69 +188,50 @@ static void note_arguments(struct search *search, const struct machine *machine,
             note_variable(search, machine, variable);
 }
 
-static bool passes_block(const struct search *search, const struct machine *machine)
-{
-    for (int i = 0; i < search->processor->argument_count; i++)
-        if (machine->registers[search->processor->arguments[i]].kind == VALUE_BLOCK)
-            return true;
-    return false;
-}
-
 /* Returns whether the callee comes back. */
 static bool make_call(struct search *search, struct machine *machine, const struct value *destination)
 {
     struct callee callee = callee_at(search->binary, destination);
-    if (search->fate->described && passes_block(search, machine))
+    if (search->fate->described && callee_gets_block(machine))
         note_arguments(search, machine, &callee);
     return callee_run(&callee, machine);
 }
 
-static void take_steps(struct search *search, struct machine *machine, const struct instruction *instruction)
+static void watch_step(void *context, const struct machine *machine, const struct step *step)
 {
-    for (const struct step *step = instruction->steps; step < instruction->steps + instruction->step_count; step++) {
-        struct value sum = machine_sum(machine, &step->sum);
-        bool whole_store = step->kind == STEP_STORE && !step->narrow && step->reg != REGISTER_NONE;
-        const struct value *stored = whole_store ? &machine->registers[step->reg] : &UNKNOWN_VALUE;
-        search->fate->used |= sum.kind == VALUE_BLOCK || stored->kind == VALUE_BLOCK;
-        if (step->kind == STEP_STORE)
-            note_store(search, machine, &sum, stored);
-        machine_step(machine, step);
-    }
-    machine_forget(machine, instruction->clobbered);
+    struct search *search = context;
+    struct value sum = machine_sum(machine, &step->sum);
+    bool whole_store = step->kind == STEP_STORE && !step->narrow && step->reg != REGISTER_NONE;
+    const struct value *stored = whole_store ? &machine->registers[step->reg] : &UNKNOWN_VALUE;
+    search->fate->used |= sum.kind == VALUE_BLOCK || stored->kind == VALUE_BLOCK;
+    if (step->kind == STEP_STORE)
+        note_store(search, machine, &sum, stored);
 }
 
-/* Chooses where a branch leads, and leaves the other way for later. The block is never null. */
-static uint64_t branch(struct search *search, const struct machine *machine, enum control control, uint64_t taken,
-                       uint64_t next)
+/* Chooses where a branch leads, and leaves the other way for later. */
+static uint64_t branch(struct search *search, const struct machine *machine, const struct stride *stride)
 {
-    if (control != GO_MAYBE && machine->registers[REGISTER_TESTED].kind == VALUE_BLOCK)
-        return control == GO_IF_ZERO ? next : taken;
-    if (search->paths.count < MAX_PATHS) {
+    uint64_t settled = machine_settle(machine, stride);
+    if (!settled && search->paths.count < MAX_PATHS) {
         array_push(&search->paths, *machine);
-        array_last(&search->paths)->address = taken;
+        array_last(&search->paths)->address = stride->destination.offset;
     }
-    return next;
+    return settled ? settled : stride->next;
 }
 
 /* Runs one instruction, and returns the address of the next, or 0. */
 static uint64_t advance(struct search *search, struct machine *machine)
 {
-    const struct instruction *decoded = code_decode(search->binary->code, machine->address);
-    if (!decoded)
-        return 0;
-    struct instruction instruction = *decoded;
-    uint64_t next = machine->address + instruction.length;
-    take_steps(search, machine, &instruction);
-    struct value destination = machine_sum(machine, &instruction.destination);
-    switch (instruction.control) {
+    struct stride stride = machine_run(machine, watch_step, search);
+    switch (stride.control) {
     case GO_ON:
-        return next;
+        return stride.next;
     case GO_CALL:
-        return make_call(search, machine, &destination) ? next : 0;
+        return make_call(search, machine, &stride.destination) ? stride.next : 0;
     case GO_JUMP:
-        if (value_is_constant(&destination))
-            return destination.offset;
-        if (destination.kind == VALUE_IMPORT && make_call(search, machine, &destination))
+        if (value_is_constant(&stride.destination))
+            return stride.destination.offset;
+        if (stride.destination.kind == VALUE_IMPORT && make_call(search, machine, &stride.destination))
             note_return(search, machine);
         return 0;
     case GO_RETURN:
@@ -259,7 +240,7 @@ static uint64_t advance(struct search *search, struct machine *machine)
     case GO_NOWHERE:
         return 0;
     default:
-        return branch(search, machine, instruction.control, destination.offset, next);
+        return branch(search, machine, &stride);
     }
 }
 

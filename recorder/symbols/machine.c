@@ -71,7 +71,6 @@ void machine_go(struct machine *machine, uint64_t address)
     struct binary *binary = machine->binary;
     Dwarf_Die function;
     machine->address = address;
-    machine->registers[REGISTER_SCRATCH] = UNKNOWN_VALUE;
     machine->variables = NULL;
     if (!scopes_function_at(binary_scopes(binary), address, &function))
         return;
@@ -222,7 +221,7 @@ void machine_store(struct machine *machine, const struct value *address, const s
         machine->slots[machine->slot_count++] = (struct slot){address->offset, *value};
 }
 
-void machine_step(struct machine *machine, const struct step *step)
+static void take_step(struct machine *machine, const struct step *step)
 {
     struct value value = machine_sum(machine, &step->sum), *reg = &machine->registers[step->reg];
     if (step->kind == STEP_STORE) {
@@ -241,6 +240,30 @@ void machine_step(struct machine *machine, const struct step *step)
         set_register(machine, step->reg, value);
     else if (reg->kind == VALUE_NUMBER)
         set_register(machine, step->reg, UNKNOWN_VALUE);
+}
+
+struct stride machine_run(struct machine *machine, step_watcher *watch, void *context)
+{
+    const struct instruction *instruction = code_decode(machine->binary->code, machine->address);
+    if (!instruction)
+        return (struct stride){.control = GO_NOWHERE};
+    machine->registers[REGISTER_SCRATCH] = UNKNOWN_VALUE;
+    for (const struct step *step = instruction->steps; step < instruction->steps + instruction->step_count; step++) {
+        if (watch)
+            watch(context, machine, step);
+        take_step(machine, step);
+    }
+    machine_forget(machine, instruction->clobbered);
+    return (struct stride){instruction->control, machine->address + instruction->length,
+                           machine_sum(machine, &instruction->destination)};
+}
+
+uint64_t machine_settle(const struct machine *machine, const struct stride *branch)
+{
+    if ((branch->control != GO_IF_ZERO && branch->control != GO_IF_NOT_ZERO) ||
+        machine->registers[REGISTER_TESTED].kind != VALUE_BLOCK)
+        return 0;
+    return branch->control == GO_IF_ZERO ? branch->next : branch->destination.offset;
 }
 
 bool machine_holds_block(const struct machine *machine)

@@ -39,6 +39,13 @@ struct machine {
     unsigned slot_count, unknowns;
 };
 
+/* Where an instruction leads. */
+struct stride {
+    enum control control; /* GO_NOWHERE if there was no instruction */
+    uint64_t next;
+    struct value destination;
+};
+
 static const struct value UNKNOWN_VALUE = {.scale = 1};
 
 static inline bool value_is_constant(const struct value *value)
@@ -54,7 +61,12 @@ void machine_go(struct machine *machine, uint64_t address);
 void machine_anchor(struct machine *machine);
 
 struct value machine_sum(const struct machine *machine, const struct sum *sum);
-void machine_step(struct machine *machine, const struct step *step);
+/* Takes the steps of the next instruction, and leaves moving on to the caller. `watch`, unless NULL, sees each step
+ * before it is taken. */
+typedef void step_watcher(void *context, const struct machine *machine, const struct step *step);
+struct stride machine_run(struct machine *machine, step_watcher *watch, void *context);
+/* Where a branch must go, given that the block is not null; 0 if it could go either way. */
+uint64_t machine_settle(const struct machine *machine, const struct stride *branch);
 void machine_store(struct machine *machine, const struct value *address, const struct value *value);
 /* Forgets a mask of registers. */
 void machine_forget(struct machine *machine, uint64_t registers);

@@ -70,6 +70,13 @@ SITE void *xzalloc(size_t size)
     return memset(xmalloc(size), 0, size);
 }
 
+SITE void *checked(void *block)
+{
+    if (!block)
+        abort();
+    return block;
+}
+
 SITE void *counted_alloc(size_t size)
 {
     size_t *header = malloc(size + 2 * sizeof *header);
@@ -115,6 +122,8 @@ SITE void scalars(void)
     struct object *headed = malloc(sizeof *headed + sixteen); /* guess: struct object; wrappers: 0 */
     headed->kind = 1;
     keep(headed);
+    struct point *passed = checked(malloc(sizeof *passed)); /* type: struct point; wrappers: 0 */
+    keep(passed);
     keep(malloc(24)); /* type: none; wrappers: 0 */
 }
 
