@@ -267,7 +267,8 @@ def test_ranks_are_summed_and_can_be_picked(terminal, work):
         write(work, trace)
     terminal.leaktrail("view", "job")
     terminal.expect("3 traces", r"6\.0 KiB +3 .*double\[\]", "ranks 0-2", r"^ ! .*rank 3")
-    terminal.press("r /").type("rank 1").press("Enter").expect(r"rank 1 > Types", r"^ lost 2\.0 KiB", r"2\.0 KiB +1 ")
+    terminal.press("r").expect(order(r"6\.0 KiB .*All", r"^ +1\.0 KiB .*rank 0", r"^ +2\.0 KiB .*rank 1"))
+    terminal.press("/").type("rank 1").press("Enter").expect(r"rank 1 > Types", r"^ lost 2\.0 KiB", r"2\.0 KiB +1 ")
 
 
 def test_a_run_without_a_scan_is_never_shown_as_clean(terminal, work):

@@ -76,6 +76,16 @@ def test_no_run_of_keys_ends_the_viewer(terminal, shop, seed, size):
     terminal.press("q").expect("status 0")
 
 
+@pytest.mark.skipif(b"__asan_init" in LEAKTRAIL.read_bytes(), reason="a sanitized viewer checks itself")
+def test_the_viewer_does_not_leak(terminal, shop, work):
+    terminal.leaktrail("record", "-o", "viewer.trail", LEAKTRAIL, "view", shop)
+    list(visit_every_page(terminal))
+    terminal.press("1 v v p 2 v 3 j j Enter Enter q").expect("status 0")
+    ours = [entry for entry in work.report(trace="viewer.trail")["objects"]
+            if not any(re.match("lib(tinfo|ncurses)", frame["module"] or "") for frame in entry["stack"])]
+    assert {entry["state"] for entry in ours} <= {"reachable"}
+
+
 def test_names_from_a_trace_stay_text(terminal, work):
     evil = "a\x1b]2;pwned\x07\x1b[2J\udcff\x9b\u202e%s%n"
     write_one(work, evil, f"{evil}:5")

@@ -150,15 +150,19 @@ struct span lens_window(const struct lens *lens)
     return lens->zoom.to ? lens->zoom : (struct span){0, MAX(lens->run->duration, 1)};
 }
 
-bool lens_has_verdict(const struct lens *lens)
+bool lens_was_scanned(const struct run *run, const struct scope *scope)
 {
-    const struct moment *at = &lens->now.at;
-    if (at->kind == MOMENT_SCAN)
-        return true;
-    for (uint32_t i = 0; (at->kind == MOMENT_END || lens->hindsight) && i < lens->run->processes.count; i++)
-        if (lens->run->processes.at[i].final_scan >= 0 && scope_has(lens->run, &lens->now.filter.scope, i))
+    for (uint32_t i = 0; i < run->processes.count; i++)
+        if (run->processes.at[i].final_scan >= 0 && scope_has(run, scope, i))
             return true;
     return false;
+}
+
+bool lens_has_verdict(const struct lens *lens)
+{
+    enum moment_kind kind = lens->now.at.kind;
+    return kind == MOMENT_SCAN ||
+           ((kind == MOMENT_END || lens->hindsight) && lens_was_scanned(lens->run, &lens->now.filter.scope));
 }
 
 bool lens_looks_ahead(const struct lens *lens)
@@ -170,6 +174,16 @@ struct tally lens_unjudged_heap(const struct lens *lens)
 {
     struct tally all = lens->summary.totals[CATEGORY_LIVE], handles = lens->summary.live_handles;
     return (struct tally){all.count - handles.count, all.bytes - handles.bytes};
+}
+
+bool lens_count_lost(const struct lens *lens, struct scope scope, struct moment at, uint64_t *bytes,
+                     const struct progress *progress)
+{
+    struct result result = {0};
+    bool counted = run_query(lens->run, &(struct query){.at = at, .filter.scope = scope}, &result, progress);
+    *bytes = result.totals[CATEGORY_DEFINITE].bytes + result.totals[CATEGORY_INDIRECT].bytes;
+    result_free(&result);
+    return counted;
 }
 
 const char *lens_showing(const struct lens *lens, struct arena *arena)

@@ -63,11 +63,16 @@ bool lens_has_scope(const struct lens *lens, const struct scope *scope);
 uint64_t lens_time(const struct lens *lens);
 /* The stretch of time that charts and trends cover; never empty. */
 struct span lens_window(const struct lens *lens);
+/* Whether any process of a scope ended with a scan. */
+bool lens_was_scanned(const struct run *run, const struct scope *scope);
 /* Whether any process that is looked at has verdicts at this moment. */
 bool lens_has_verdict(const struct lens *lens);
 /* Whether the verdicts are those that objects will get at the end, and the others will be freed. */
 bool lens_looks_ahead(const struct lens *lens);
 /* The heap blocks that have no verdict at this moment. */
 struct tally lens_unjudged_heap(const struct lens *lens);
+/* The bytes that are definitely or indirectly lost in a scope at a moment. Returns false when cancelled. */
+bool lens_count_lost(const struct lens *lens, struct scope scope, struct moment at, uint64_t *bytes,
+                     const struct progress *progress);
 /* "live", "lost", "all", or a list of states. */
 const char *lens_showing(const struct lens *lens, struct arena *arena);

@@ -9,6 +9,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/wait.h>
+#include <term.h>
 #include <termios.h>
 #include <unistd.h>
 
@@ -61,9 +62,6 @@ static int add_to_leave_sequence(int byte)
     return byte;
 }
 
-/* Declared here because <term.h> defines hundreds of lower-case macros. */
-int tputs(const char *text, int lines_affected, int (*put)(int));
-
 static void prepare_leave_sequence(void)
 {
     static const char *const capabilities[] = {"sgr0", "cnorm", "rmkx", "rmcup"};
@@ -74,16 +72,23 @@ static void prepare_leave_sequence(void)
     }
 }
 
+static bool can_move_cursor(void)
+{
+    int status;
+    bool can = setupterm(NULL, STDOUT_FILENO, &status) == OK && tigetstr("cup");
+    del_curterm(cur_term);
+    return can;
+}
+
 bool terminal_open(struct error *error)
 {
     if (!isatty(STDOUT_FILENO) || tcgetattr(STDIN_FILENO, &shell_modes) != 0)
         return error_set(error, "the viewer needs a terminal; `leaktrail report` prints the same answers as text");
     setlocale(LC_CTYPE, "");
     catch_fatal_signals(); /* first, or curses installs handlers of its own that exit with status 1 */
-    screen = newterm(NULL, stdout, stdin);
-    if (!screen || !tigetstr("cup")) {
+    screen = can_move_cursor() ? newterm(NULL, stdout, stdin) : NULL;
+    if (!screen) {
         const char *name = getenv("TERM");
-        terminal_close();
         return error_set(error, "cannot draw on a terminal of type '%s'; set TERM, or use `leaktrail report`",
                          name ? name : "");
     }
@@ -104,12 +109,9 @@ bool terminal_open(struct error *error)
 
 void terminal_close(void)
 {
-    if (!screen)
-        return;
     endwin();
     in_use = false;
     delscreen(screen);
-    screen = NULL;
 }
 
 /* A terminal that has hung up, or that refuses every read, is always ready: waiting on it would spin. */

@@ -1,5 +1,6 @@
 /* Narrows every view to one rank, process or thread. */
 #include <inttypes.h>
+#include <sys/param.h>
 
 #include "viewer/model/text.h"
 #include "viewer/tui/views/views.h"
@@ -15,6 +16,7 @@ struct choice {
 struct picker {
     struct page page;
     ARRAY(struct choice) choices;
+    struct map lost; /* bytes at the end, by key, as far as they are known */
     struct map toggled; /* the processes whose threads the user folded or unfolded */
 };
 
@@ -22,6 +24,7 @@ static void release(struct page *page)
 {
     array_free(&((struct picker *)page)->choices);
     map_free(&((struct picker *)page)->toggled);
+    map_free(&((struct picker *)page)->lost);
 }
 
 static bool shows_threads(const struct picker *picker, uint32_t process)
@@ -96,6 +99,26 @@ static uint64_t key(const struct page *page, size_t row)
     return key_of(&choice_at(page, row)->scope, choice_at(page, row)->thread);
 }
 
+static bool has_verdict(const struct run *run, const struct choice *choice)
+{
+    return !choice->thread && lens_was_scanned(run, &choice->scope);
+}
+
+/* Only the rows on the screen are counted. */
+static bool work(struct page *page, const struct progress *progress)
+{
+    struct map *lost = &((struct picker *)page)->lost;
+    for (size_t row = page->top; row < MIN(page->count, page->top + page->height); row++) {
+        uint64_t bytes;
+        if (!has_verdict(page->lens->run, choice_at(page, row)) || map_find(lost, key(page, row)))
+            continue;
+        if (lens_count_lost(page->lens, choice_at(page, row)->scope, (struct moment){0}, &bytes, progress))
+            *map_put(lost, key(page, row)) = bytes;
+        return true;
+    }
+    return false;
+}
+
 static const char *title_of(const struct run *run, const struct choice *choice, struct arena *arena)
 {
     uint32_t process = choice->scope.process;
@@ -137,7 +160,7 @@ static bool request(struct page *page, enum request request)
 static void draw_heading(struct page *page, struct pen *pen)
 {
     (void)page;
-    pen_format(pen, STYLE_MUTED, "%9s%10s  %-16s%s", "PEAK", "ALLOCS", "END", "  PROCESS, RANK OR THREAD");
+    pen_format(pen, STYLE_MUTED, "%9s%10s%9s  %-15s%s", "LOST", "PEAK", "ALLOCS", "END", "  PROCESS, RANK OR THREAD");
 }
 
 static void draw_row(struct page *page, size_t row, struct pen *pen)
@@ -145,11 +168,14 @@ static void draw_row(struct page *page, size_t row, struct pen *pen)
     const struct choice *choice = choice_at(page, row);
     const struct run *run = page->lens->run;
     struct arena *scratch = &page->viewer->scratch;
-    struct pen figures = pen_take(pen, 21), ending = pen_take(pen, 16);
+    struct pen figures = pen_take(pen, 30), ending = pen_take(pen, 15);
     if (!choice->thread) {
         struct run_totals totals = timeline_totals(run, &choice->scope);
-        pen_right(&figures, 9, STYLE_PLAIN, text_bytes(totals.peak_bytes).text);
-        pen_right(&figures, 10, STYLE_PLAIN, text_rounded(totals.allocations).text);
+        const uint64_t *lost = map_find(&((struct picker *)page)->lost, key(page, row));
+        pen_right(&figures, 9, lost && *lost ? STYLE_BAD : STYLE_MUTED,
+                  lost ? text_bytes(*lost).text : has_verdict(run, choice) ? "" : "no scan");
+        pen_right(&figures, 10, STYLE_PLAIN, text_bytes(totals.peak_bytes).text);
+        pen_right(&figures, 9, STYLE_PLAIN, text_rounded(totals.allocations).text);
     }
     if (choice->scope.one_process && !choice->thread)
         pen_text(&ending, STYLE_PLAIN, run_ending(run, choice->scope.process, scratch));
@@ -165,6 +191,7 @@ const struct view picker_view = {
     .hints = (const enum request[]){REQUEST_OPEN, REQUEST_UNFOLD, REQUEST_FOLD, REQUEST_SEARCH, REQUEST_NONE},
     .plain = true,
     .arrange = arrange,
+    .work = work,
     .release = release,
     .key = key,
     .matches = matches,

@@ -203,7 +203,7 @@ static const char *rate_of(const struct table *table, const struct row *row)
         double seconds;
     } periods[] = {{"s", 1}, {"min", 60}, {"h", 3600}};
     size_t i = 0;
-    while (i + 1 < sizeof periods / sizeof *periods && row->growth.per_second * periods[i].seconds < 10)
+    while (i + 1 < sizeof periods / sizeof *periods && row->growth.per_second * periods[i].seconds < 2)
         i++;
     uint64_t amount = (uint64_t)fmin(round(row->growth.per_second * periods[i].seconds), 1e18);
     return arena_format(&table->page.viewer->scratch, "%s/%s",

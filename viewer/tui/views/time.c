@@ -8,7 +8,7 @@
 
 struct scan_total {
     bool known;
-    struct tally lost;
+    uint64_t lost;
 };
 
 struct landmark {
@@ -96,13 +96,9 @@ static bool total_up(struct time_page *self, long index, const struct progress *
     if (index < 0 || self->totals.at[index].known)
         return false;
     const struct run_scan *scan = &run->scans.at[index];
-    struct query query = {.at = moment_of_scan(scan), .filter.scope = {.one_process = true, .process = scan->process}};
-    struct result result = {0};
     struct scan_total *total = &self->totals.at[index];
-    total->known = run_query(run, &query, &result, progress);
-    total->lost = result.totals[CATEGORY_DEFINITE];
-    tally_add(&total->lost, result.totals[CATEGORY_INDIRECT]);
-    result_free(&result);
+    total->known = lens_count_lost(self->page.lens, (struct scope){.one_process = true, .process = scan->process},
+                                   moment_of_scan(scan), &total->lost, progress);
     return true;
 }
 
@@ -187,8 +183,8 @@ static void draw_losses(const struct time_page *self, const struct landmark *lan
         landmark->earlier < 0 ? (struct scan_total){.known = true} : self->totals.at[landmark->earlier];
     if (!total->known || !earlier.known)
         return;
-    uint64_t newly = total->lost.bytes - MIN(total->lost.bytes, earlier.lost.bytes);
-    pen_right(&pen, 11, STYLE_PLAIN, text_bytes(total->lost.bytes).text);
+    uint64_t newly = total->lost - MIN(total->lost, earlier.lost);
+    pen_right(&pen, 11, STYLE_PLAIN, text_bytes(total->lost).text);
     pen_right(&pen, 12, newly ? STYLE_BAD : STYLE_MUTED, newly ? text_bytes(newly).text : "-");
 }
 
