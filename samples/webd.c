@@ -1,11 +1,13 @@
-/* A second in the life of a small web server, without the sockets. It has three faults to find:
+/* A second in the life of a small web server, without the sockets. It has four faults to find:
  *
  *   - a session that ends by timeout is unlinked but never freed, and takes its strings and its cart with it;
  *   - the page cache is keyed by the whole URL, tracking parameter included, so it only ever grows;
- *   - each key rotation leaves a descriptor open.
+ *   - each key rotation leaves a descriptor open;
+ *   - the upload's timer is cancelled twice.
  *
- * An upload half-way through makes the peak, and is no leak. */
+ * The upload itself makes the peak, and is no leak. Only the timers and the mark need leaktrail.h. */
 #include <fcntl.h>
+#include <leaktrail.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -202,7 +204,7 @@ static NOINLINE size_t handle_request(struct connection *connection, int now)
     return cache_fetch(url)->length;
 }
 
-static NOINLINE size_t on_accept(int slot, int now)
+static size_t on_accept(int slot, int now)
 {
     struct connection *connection = xmalloc(sizeof *connection);
     connection->closes_at = now + 1 + (int)dice(6);
@@ -222,6 +224,18 @@ static NOINLINE void close_connections(int now)
     }
 }
 
+static NOINLINE int timer_start(void)
+{
+    static int timers;
+    leaktrail_acquire("timer", ++timers);
+    return timers;
+}
+
+static NOINLINE void timer_cancel(int timer)
+{
+    leaktrail_release("timer", timer);
+}
+
 static NOINLINE void upload_receive(void)
 {
     struct chunk *chunk = xmalloc(sizeof *chunk);
@@ -235,6 +249,26 @@ static NOINLINE void upload_store(int chunks)
         struct chunk *next = g_upload->next;
         free(g_upload);
         g_upload = next;
+    }
+}
+
+static void upload_tick(int now)
+{
+    static int timer;
+    if (now == UPLOAD_BEGINS) {
+        leaktrail_mark("upload");
+        timer = timer_start();
+    }
+    if (now >= UPLOAD_BEGINS && now < UPLOAD_ENDS) {
+        upload_receive();
+        return;
+    }
+    if (now == UPLOAD_ENDS)
+        timer_cancel(timer);
+    if (g_upload) {
+        upload_store(6);
+        if (!g_upload)
+            timer_cancel(timer); /* for the second time */
     }
 }
 
@@ -260,10 +294,7 @@ static NOINLINE size_t serve_tick(int now)
             visitors--;
         }
     }
-    if (now >= UPLOAD_BEGINS && now < UPLOAD_ENDS)
-        upload_receive();
-    else
-        upload_store(6);
+    upload_tick(now);
     expire_sessions(now);
     return sent;
 }

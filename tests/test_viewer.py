@@ -363,7 +363,7 @@ def test_a_diff_shows_both_timelines_and_opens_either_side(terminal, shop, work)
     terminal.press("f").type("char").expect(r"row 1/1", r"grew +\+1\.2 KiB")
 
 
-def test_the_demo_shows_its_three_faults(terminal, work):
+def test_the_demo_shows_its_four_faults(terminal, work):
     work.record(work.compile(ROOT / "samples" / "webd.c"))
     report = work.report("--by", "type")
     counts = {entry["type"]: entry["count"] for entry in report["objects"]}
@@ -372,7 +372,9 @@ def test_the_demo_shows_its_three_faults(terminal, work):
                     r">\d+ +struct session \*session = xmalloc")
     terminal.press("s /").type("struct page")
     terminal.expect(rf"^> .* {counts['struct page']:,} +- .*/s .*struct page", r"held by g_cache > .*\.page$")
-    terminal.press("p").expect("struct chunk")
+    terminal.press("4").expect(r"leaked +/dev/urandom +rotate_key", "4 handles")
+    terminal.press("5").expect(r"1 +error +handle-double-free +timer_cancel")
+    terminal.press("1 p").expect("struct chunk")
 
 
 def test_a_changed_source_is_flagged_unless_an_unchanged_copy_is_at_hand(terminal, work):

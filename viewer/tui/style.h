@@ -19,7 +19,7 @@ enum style {
     STYLE_BAD,
     STYLE_DOUBT,
     STYLE_GOOD,
-    STYLE_FLAME_LOST, /* mostly lost */
+    STYLE_FLAME_LOST,
     STYLE_FLAME_MATCH,
     STYLE_FLAME, /* the first of FLAME_SHADES */
     STYLE_COUNT = STYLE_FLAME + 3

@@ -117,25 +117,28 @@ const char *words_shown(const struct page *page, struct arena *arena)
     return arena_format(arena, "%s of %s shown", text_bytes(page->shown.bytes).text, text_bytes(all).text);
 }
 
-const char *words_emptiness(struct page *page)
+static const char *emptiness_format(const struct page *page)
 {
     const struct lens *lens = page->lens;
     const struct settings *now = &lens->now;
-    const char *things = page->subject.classes == HEAP_CLASSES ? "heap blocks" : "handles";
-    const char *format = "No %s are live at this moment; p goes to the peak, v shows more";
     if (now->filter_text)
-        format = "No %s pass the filter; f changes it";
-    else if (now->filter.ranged)
-        format = "No %s shown here were born in the range; \\ clears it";
-    else if (now->freed)
-        format = "No %s were made up to this moment";
-    else if (now->show & SHOW(REACHABLE))
-        format = page->parent ? "None of these %s are live at this moment" : format;
-    else if (!lens_has_verdict(lens) || lens->doubts.count)
-        format = "Cannot tell whether %s are lost, for want of a scan; v shows more";
-    else
-        format = page->parent ? "None of these %s are lost; v shows more" : "No %s are lost; v shows more";
-    return arena_format(&page->viewer->scratch, format, things);
+        return "No %s pass the filter at this moment; f changes it";
+    if (now->filter.ranged)
+        return "No %s here were born in the range; \\ clears it";
+    if (now->freed)
+        return "No %s were made up to this moment";
+    if (now->show & SHOW(REACHABLE))
+        return page->parent ? "None of these %s are live at this moment"
+                            : "No %s are live at this moment; p goes to the peak, v shows more";
+    if (!lens_has_verdict(lens) || lens->doubts.count)
+        return "Cannot tell whether %s are lost; i says why, v shows more";
+    return page->parent ? "None of these %s are lost; v shows more" : "No %s are lost; v shows more";
+}
+
+const char *words_emptiness(struct page *page)
+{
+    const char *things = page->subject.classes == HEAP_CLASSES ? "heap blocks" : "handles";
+    return arena_format(&page->viewer->scratch, emptiness_format(page), things);
 }
 
 bool words_contain(const char *text, const char *wanted)

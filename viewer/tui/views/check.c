@@ -1,6 +1,7 @@
 /* One finding: what happened, to which object, and every stack that has a part in it. */
 #include "viewer/model/ranks.h"
 #include "viewer/model/text.h"
+#include "viewer/tui/names.h"
 #include "viewer/tui/views/items.h"
 #include "viewer/tui/views/sheet.h"
 #include "viewer/tui/words.h"
@@ -13,16 +14,26 @@ struct check_page {
     const char *ranks;
 };
 
+/* Two stacks often end in the same helper, so its caller is named too. */
 static void add_stack(struct sheet *sheet, const char *role, chain_id chain)
 {
+    enum { CALLS_NAMED = 2 };
     const struct run *run = sheet->page.lens->run;
-    const struct call *call = run_call(run, run_blame(run, chain, 0));
-    if (chain)
-        sheet_add(sheet, (struct line){.label = role,
-                                       .stack_title = role,
-                                       .chain = chain,
-                                       .text = arena_format(&sheet->arena, "%s  %s", call_title(call, &sheet->arena),
-                                                            call_place(call, &sheet->arena))});
+    struct arena *arena = &sheet->arena;
+    call_id blamed = run_blame(run, chain, 0);
+    const char *text = NULL;
+    struct chain link = {.caller = chain};
+    for (int named = 0; named < CALLS_NAMED && run_chain_shown(run, link.caller);) {
+        link = run_chain(run, link.caller);
+        if (!named && link.call != blamed)
+            continue;
+        const struct call *call = run_call(run, link.call);
+        const char *name = name_shorten(call_title(call, arena), 0, glyphs()->ellipsis, arena);
+        name = arena_format(arena, "%s %s", name, call_place(call, arena));
+        text = named++ ? arena_format(arena, "%s %s %s", text, glyphs()->caller, name) : name;
+    }
+    if (text)
+        sheet_add(sheet, (struct line){.label = role, .text = text, .stack_title = role, .chain = chain});
 }
 
 static void add_object(struct sheet *sheet, const struct finding *finding)

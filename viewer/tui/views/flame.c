@@ -135,7 +135,7 @@ static enum style style_of(const struct flame *flame, const struct tree_node *no
     const char *wanted = page->viewer->search;
     if (*wanted && node->call && words_call_contains(run_call(page->lens->run, node->call), wanted))
         return STYLE_FLAME_MATCH;
-    if (node->tally.bytes ? node->lost.bytes > node->tally.bytes / 2 : node->lost.count > node->tally.count / 2)
+    if (node->tally.bytes ? node->lost.bytes == node->tally.bytes : node->lost.count == node->tally.count)
         return STYLE_FLAME_LOST;
     return STYLE_FLAME + node->depth % FLAME_SHADES;
 }

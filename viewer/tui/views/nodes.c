@@ -35,7 +35,7 @@ void nodes_describe(struct table *table, struct row *row, struct detail *detail)
         all.bytes ? (double)node->tally.bytes / (double)all.bytes : (double)node->tally.count / (double)all.count;
     detail->title = row->title;
     detail->chain = row->group->chain;
-    detail->focus = node->call;
+    detail->focus = node->call ?: run_blame(table->page.lens->run, row->group->chain, row->group->maker);
     detail->exact_focus = true;
     detail->subject = table_subject(table, row);
     if (node->member_count > 1)

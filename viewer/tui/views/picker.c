@@ -16,7 +16,7 @@ struct choice {
 struct picker {
     struct page page;
     ARRAY(struct choice) choices;
-    struct map lost; /* bytes at the end, by key, as far as they are known */
+    struct map lost;    /* bytes at the end, by key, as far as they are known */
     struct map toggled; /* the processes whose threads the user folded or unfolded */
 };
 
@@ -173,7 +173,9 @@ static void draw_row(struct page *page, size_t row, struct pen *pen)
         struct run_totals totals = timeline_totals(run, &choice->scope);
         const uint64_t *lost = map_find(&((struct picker *)page)->lost, key(page, row));
         pen_right(&figures, 9, lost && *lost ? STYLE_BAD : STYLE_MUTED,
-                  lost ? text_bytes(*lost).text : has_verdict(run, choice) ? "" : "no scan");
+                  lost                       ? text_bytes(*lost).text
+                  : has_verdict(run, choice) ? ""
+                                             : "no scan");
         pen_right(&figures, 10, STYLE_PLAIN, text_bytes(totals.peak_bytes).text);
         pen_right(&figures, 9, STYLE_PLAIN, text_rounded(totals.allocations).text);
     }
