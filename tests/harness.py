@@ -20,6 +20,10 @@ def made_in(report, function, state=None):
     return [o for o in report["objects"] if function in functions(o) and state in (None, o["state"])]
 
 
+def leaked(report):
+    return [o for o in report["objects"] if o["state"] == "leaked"]
+
+
 def total(objects):
     return sum(o["count"] for o in objects), sum(o["bytes"] for o in objects)
 

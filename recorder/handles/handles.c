@@ -15,7 +15,9 @@ static const struct loaded_module *calling_module(const struct handle_call *call
 
 bool handle_call_is_from_library(const struct handle_call *call)
 {
-    return calling_module(call)->claimed;
+    /* A wrapped function that ends by jumping to another leaves its wrapper as the caller. */
+    const struct loaded_module *caller = calling_module(call);
+    return caller->claimed || caller->role == MODULE_PROBE;
 }
 
 /* A callback is known by lying in the program, or in the module that called the library. */

@@ -24,8 +24,8 @@
 /* Names this moment. */
 #define leaktrail_mark(name) LEAKTRAIL_TELL_(LEAKTRAIL_MARK_, name, 0, 0, 0)
 /* Has the process scanned for leaks now. Gives the scan's number, or 0 if there was none. */
-#define leaktrail_scan() ((int)LEAKTRAIL_ASK_(LEAKTRAIL_SCAN_, "", 0, 0, 0))
-#define leaktrail_is_recording() ((int)LEAKTRAIL_ASK_(LEAKTRAIL_IS_RECORDING_, "", 0, 0, 0))
+#define leaktrail_scan() leaktrail_number_(LEAKTRAIL_ASK_(LEAKTRAIL_SCAN_, "", 0, 0, 0))
+#define leaktrail_is_recording() leaktrail_number_(LEAKTRAIL_ASK_(LEAKTRAIL_IS_RECORDING_, "", 0, 0, 0))
 
 /* The rest is not for direct use. These numbers are compiled into programs: append only. */
 enum leaktrail_operation_ {
@@ -44,13 +44,22 @@ enum leaktrail_operation_ {
     LEAKTRAIL_SCAN_
 };
 
-#define LEAKTRAIL_TELL_(operation, text, a, b, c) ((void)LEAKTRAIL_ASK_(operation, text, a, b, c))
-
-#if defined(__GNUC__) && defined(__linux__) && defined(__LP64__) && !defined(LEAKTRAIL_DISABLE)
-
+#ifdef __GNUC__
 #if __INCLUDE_LEVEL__
 #pragma GCC system_header
 #endif
+/* A function, so that its result may go unused without a warning. */
+static __inline__ __attribute__((__unused__)) int leaktrail_number_(unsigned long answer)
+{
+    return (int)answer;
+}
+#else
+#define leaktrail_number_(answer) ((int)(answer))
+#endif
+
+#define LEAKTRAIL_TELL_(operation, text, a, b, c) ((void)LEAKTRAIL_ASK_(operation, text, a, b, c))
+
+#if defined(__GNUC__) && defined(__linux__) && defined(__LP64__) && !defined(LEAKTRAIL_DISABLE)
 
 #ifdef __cplusplus
 extern "C" {
