@@ -187,6 +187,13 @@ def test_ctrl_z_gives_the_terminal_back_and_fg_takes_it_again(terminal, shop):
     terminal.type("p=$(jobs -p); kill %1; while kill -0 $p 2>&-; do sleep 0.05; done; echo gone$?").expect("gone0")
 
 
+def test_keys_that_the_terminal_spells_its_own_way_do_no_harm(viewer):
+    viewer.pane("send-keys", "-l", "\x1b[F")
+    viewer.expect("row 5/5")
+    viewer.pane("send-keys", "-l", "\x1b[1;5Ak")
+    viewer.expect(r"\[1 Types\]", "row 4/5", without="born:")
+
+
 def test_ctrl_l_repairs_the_screen(viewer):
     with open(viewer.ask("pane_tty"), "w") as tty:
         tty.write("\x1b[2Jnoise")

@@ -68,7 +68,9 @@ static void add_member(struct calltree *tree, struct tree_node *node, uint32_t i
 void calltree_build(struct calltree *tree, struct run *run, const struct result *result, enum direction direction)
 {
     calltree_free(tree);
-    *tree = (struct calltree){.run = run, .result = result, .direction = direction};
+    tree->run = run;
+    tree->result = result;
+    tree->direction = direction;
     array_push(&tree->nodes, (struct tree_node){.key = direction + 1});
     array_push(&tree->path_starts, 0);
     for (uint32_t group = 0; group < result->groups.count; group++) {

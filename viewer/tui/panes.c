@@ -228,13 +228,10 @@ bool panes_request(struct viewer *viewer, enum request request)
         return false;
     struct detail detail = viewer_detail(viewer);
     const struct call *call = panes_call(viewer, &detail);
-    if (!call || request == REQUEST_BACK)
-        viewer->pane = PANE_LIST;
-    else if (moves)
+    bool has_next = call && (viewer->pane == PANE_LIST || (call->file && !viewer->source.problem));
+    if (call && moves)
         move_within(viewer, &detail, call, request);
-    else if (viewer->pane == PANE_STACK && (!call->file || viewer->source.problem))
-        viewer->pane = PANE_LIST;
     else
-        viewer->pane = (viewer->pane + 1) % PANE_COUNT;
+        viewer->pane = has_next && request == REQUEST_PANE ? (viewer->pane + 1) % PANE_COUNT : PANE_LIST;
     return true;
 }

@@ -10,32 +10,21 @@
 
 enum { MIN_LINES = 5, MIN_COLUMNS = 20, ROWS_BESIDE_PANES = 3, PROGRESS_WIDTH = 20 };
 
-/* Draws one hint, or only measures it when `pen` is NULL. Returns the request after it. */
-static const enum request *draw_hint(const enum request *request, struct pen *pen, int *width)
-{
-    const char *word = NULL;
-    for (*width = 0; !word; request++) {
-        struct key_name name = keys_name(bindings[*request].keys[0]);
-        word = bindings[*request].hint;
-        *width += 1 + pen_width(name.text);
-        if (pen)
-            pen_format(pen, STYLE_ACCENT, " %s", name.text);
-    }
-    *width += 2 + pen_width(word);
-    if (pen)
-        pen_format(pen, STYLE_PLAIN, " %s ", word);
-    return request;
-}
-
 /* Draws the hints that fit with `reserved` columns to spare. */
 static void draw_hints(const enum request *hints, struct pen *pen, int reserved)
 {
-    for (int width; hints && *hints;) {
-        const enum request *next = draw_hint(hints, NULL, &width);
-        if (width + reserved <= pen_room(pen))
-            draw_hint(hints, pen, &width);
-        hints = next;
+    struct arena arena = {0};
+    const char *keys = "";
+    for (; hints && *hints; hints++) {
+        const struct binding *binding = &bindings[*hints];
+        keys = arena_format(&arena, "%s %s", keys, keys_name(binding->keys[0]).text);
+        if (binding->hint && pen_width(keys) + pen_width(binding->hint) + 2 + reserved <= pen_room(pen)) {
+            pen_text(pen, STYLE_ACCENT, keys);
+            pen_format(pen, STYLE_PLAIN, " %s ", binding->hint);
+        }
+        keys = binding->hint ? "" : keys;
     }
+    arena_free(&arena);
 }
 
 static void draw_footer(struct viewer *viewer, struct pen pen)

@@ -47,7 +47,10 @@ static void find_unchanged_copy(struct source_file *source, uint64_t hash, size_
         char *copy = read_file(slash + 1, &copy_size, &problem);
         if (copy && map_hash_bytes(copy, copy_size) == hash) {
             free(source->text);
-            *source = (struct source_file){.wanted = source->wanted, .path = slash + 1, .text = copy};
+            source->text = copy;
+            source->path = slash + 1;
+            source->problem = NULL;
+            source->changed = false;
             *size = copy_size;
             return;
         }
@@ -79,12 +82,13 @@ void source_load(struct source_file *source, const char *path, const uint64_t *h
     source_free(source);
     size_t size = 0;
     source->wanted = memory_text(path);
+    source->wanted_hash = wanted_hash;
     source->text = read_file(path, &size, &source->problem);
     source->path = source->text ? source->wanted : NULL;
     source->changed = source->text && hash && map_hash_bytes(source->text, size) != *hash;
     if (hash && (!source->text || source->changed))
         find_unchanged_copy(source, *hash, &size);
-    source->wanted_hash = wanted_hash;
+
     if (source->text)
         split_lines(source, size);
 }
@@ -94,7 +98,7 @@ void source_free(struct source_file *source)
     free(source->wanted);
     free(source->text);
     array_free(&source->lines);
-    *source = (struct source_file){0};
+    memset(source, 0, sizeof *source);
 }
 
 const char *source_line(const struct source_file *source, size_t number, struct arena *arena)

@@ -80,6 +80,16 @@ static bool can_move_cursor(void)
     return can;
 }
 
+/* Terminals disagree with their descriptions about these more often than about any others. */
+static void accept_every_home_and_end(void)
+{
+    static const char *const spellings[][2] = {{"\33[H", "\33[F"}, {"\33OH", "\33OF"}, {"\33[1~", "\33[4~"}};
+    for (size_t i = 0; i < sizeof spellings / sizeof *spellings; i++) {
+        define_key(spellings[i][0], KEY_HOME);
+        define_key(spellings[i][1], KEY_END);
+    }
+}
+
 bool terminal_open(struct error *error)
 {
     if (!isatty(STDOUT_FILENO) || tcgetattr(STDIN_FILENO, &shell_modes) != 0)
@@ -100,6 +110,7 @@ bool terminal_open(struct error *error)
     nonl();
     curs_set(0);
     keypad(stdscr, true);
+    accept_every_home_and_end();
     typeahead(-1);
     if (!getenv("ESCDELAY"))
         set_escdelay(ESCAPE_MILLISECONDS);
@@ -135,41 +146,53 @@ static int read_key(int milliseconds)
     return key == '\r' ? '\n' : key == 127 ? '\b' : (int)key;
 }
 
-static void fill_queue(void)
-{
-    for (int key; queued < MAX_QUEUED && (key = read_key(0)) != NO_KEY;)
-        queue[queued++] = key;
-}
-
-static void drop_keys(int count)
+static void drop_keys(int first, int count)
 {
     queued -= count;
-    memmove(queue, queue + count, queued * sizeof *queue);
+    memmove(queue + first, queue + first + count, (queued - first) * sizeof *queue);
+}
+
+/* A key that the terminal's description lacks, such as Ctrl-Up, would otherwise arrive as Esc and several commands. */
+static void drop_unknown_sequence(void)
+{
+    int last = queued - 1, at = last - 1;
+    while (at >= 0 && ((queue[at] >= '0' && queue[at] <= '9') || queue[at] == ';'))
+        at--;
+    if (at >= 1 && at < last - 1 && queue[at] == '[' && queue[at - 1] == ESCAPE && queue[last] >= '@' &&
+        queue[last] <= '~')
+        drop_keys(at - 1, queued - (at - 1));
+}
+
+static void fill_queue(int milliseconds)
+{
+    for (int key; queued < MAX_QUEUED && (key = read_key(queued ? 0 : milliseconds)) != NO_KEY;) {
+        queue[queued++] = key;
+        drop_unknown_sequence();
+    }
 }
 
 int terminal_key(int milliseconds)
 {
-    if (!queued)
-        return read_key(milliseconds);
-    int key = queue[0];
-    drop_keys(1);
+    fill_queue(milliseconds);
+    int key = queued ? queue[0] : NO_KEY;
+    drop_keys(0, queued > 0);
     return key;
 }
 
 int terminal_peek(void)
 {
-    fill_queue();
+    fill_queue(0);
     return queued ? queue[0] : NO_KEY;
 }
 
 bool terminal_cancelled(void)
 {
-    fill_queue();
+    fill_queue(0);
     for (int i = 0; i < queued; i++) {
         if (queue[i] == TERMINAL_GONE)
             return true;
         if (queue[i] == ESCAPE) {
-            drop_keys(i + 1);
+            drop_keys(0, i + 1);
             return true;
         }
     }
