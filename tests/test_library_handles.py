@@ -22,10 +22,14 @@ def run_ucx(work, mode, status=0, **env):
     return work.report(), done.stdout
 
 
-@pytest.mark.parametrize("hooks", ["bistro", "reloc"])
-def test_a_correct_ucx_program_shows_only_its_own_leak_and_ucx_still_sees_unmaps(work, hooks):
-    report, _ = run_ucx(work, "", UCX_MEM_MMAP_HOOK_MODE=hooks)
+def test_a_correct_ucx_program_shows_only_its_own_leak(work):
+    report, _ = run_ucx(work, "")
     assert not leaked(report) and not report["checks"] and lost(report) == [("own_leak", 123)]
+
+
+def test_ucx_sees_unmaps_by_its_other_kind_of_hook_too(work):
+    report, _ = run_ucx(work, "ucp_address_t", UCX_MEM_MMAP_HOOK_MODE="reloc")
+    assert types(report) == {"ucp_address_t": 1}
 
 
 @pytest.mark.parametrize("kind", ["ucp_address_t", "ucp_config_t", "ucp_datatype_t", "ucp_rkey_h", "packed ucp_rkey_h",
