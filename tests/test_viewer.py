@@ -28,6 +28,16 @@ def test_the_first_screen_gives_the_verdict_and_begins_with_what_is_lost(termina
                                  r"held by g_cache > struct table > \.buckets\[\]")
 
 
+def test_without_a_lost_block_it_opens_on_what_else_is_wrong(terminal, work):
+    handles, checks = Trace("handles.trail"), Trace("checks.trail")
+    for trace in (handles, checks):
+        trace.handle("MPI_Comm", "MPI_Comm_dup", "join")
+    checks.check("double-free", "free", "twice")
+    write(work, handles, checks)
+    assert "[4 Handles]" in terminal.leaktrail("view", "handles.trail")
+    assert "[5 Checks]" in terminal.leaktrail("view", "checks.trail")
+
+
 def test_keys_move_the_selection(viewer):
     for keys, row in [("j", 2), ("Down", 3), ("k", 2), ("Up", 1), ("G", 5), ("g", 1), ("End", 5), ("Home", 1)]:
         viewer.press(keys).expect(rf"row {row}/5")

@@ -27,7 +27,7 @@ def write_one(work, name="struct thing", stack="make:5 < serve:9", source="shop.
     trace = Trace()
     trace.process(name)
     trace.make(64, *calls(stack, source), type=name, state="reachable", via=name)
-    trace.handle(name, "open", "make", label=name)
+    trace.handle(name, "open", "make", kind="fd", label=name)
     trace.say("mark", name)
     write(work, trace)
 

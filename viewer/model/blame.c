@@ -9,9 +9,9 @@ static bool matches_any(const char *text, const char *const *globs)
     return text && *globs;
 }
 
-static bool is_in_runtime(const struct call *call)
+bool call_is_in_runtime(const struct call *call)
 {
-    static const char *const modules[] = {"libc.so*",   "libc-[0-9]*",   "libstdc++.so*",
+    static const char *const modules[] = {"ld-*.so*",   "libc.so*",      "libc-[0-9]*", "libstdc++.so*",
                                           "libc++.so*", "libc++abi.so*", NULL};
     static const char *const files[] = {"*/include/c++/*", "/usr/include/*bits/*", "/rustc/*", NULL};
     return call->kind == FRAME_ENTRY || matches_any(call->module, modules) || matches_any(call->file, files);
@@ -25,7 +25,7 @@ call_id run_blame(const struct run *run, chain_id chain, call_id from)
         link = run_chain(run, link.caller);
         const struct call *call = run_call(run, link.call);
         reached |= link.call == from;
-        if (reached && call->kind != FRAME_CUT && !is_in_runtime(call))
+        if (reached && call->kind != FRAME_CUT && !call_is_in_runtime(call))
             return link.call;
     }
     return from ?: run_chain(run, run_chain(run, chain).caller ?: chain).call;

@@ -3,6 +3,8 @@
 #include "viewer/model/text.h"
 #include "viewer/tui/words.h"
 
+enum { NARROW = 60 };
+
 /* The one process that is looked at, or else the first that stands for the user's command. */
 static uint32_t leading_process(const struct lens *lens)
 {
@@ -25,7 +27,7 @@ static void draw_title(struct viewer *viewer, struct pen pen)
     struct arena *scratch = &viewer->scratch;
     uint32_t process = leading_process(lens);
     pen_wash(&pen, STYLE_BAR);
-    if (pen_room(&pen) >= 60)
+    if (pen_room(&pen) >= NARROW)
         pen_last(&pen, STYLE_PLAIN, arena_format(scratch, "  %s events ", text_rounded(lens->totals.events).text));
     if (viewer->comparing)
         pen_text(&pen, STYLE_PLAIN, viewer->side == OLD ? " old:" : " new:");
@@ -131,10 +133,10 @@ static void draw_tabs(struct viewer *viewer, struct pen pen)
     const char *at = viewer->playing ? "playing: " : live ? "following: " : "at: ";
     pen.end--;
     pen_last(&pen, STYLE_BOLD, moment);
-    pen_last(&pen, STYLE_MUTED, at);
+    pen_last(&pen, STYLE_MUTED, COLS >= NARROW ? at : "");
     pen_take_last(&pen, 2);
     pen_last(&pen, STYLE_BOLD, showing);
-    pen_last(&pen, STYLE_MUTED, "show: ");
+    pen_last(&pen, STYLE_MUTED, COLS >= NARROW ? " show: " : " ");
     int width = 1;
     for (enum tab tab = 0; tab < count; tab++)
         width += pen_width(viewer_tab_name(tab)) + 4 - (tab != 0);

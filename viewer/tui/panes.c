@@ -19,7 +19,7 @@ static chain_id chain_from(const struct detail *detail, uint32_t frame)
     return chain;
 }
 
-/* The call that the view points at, or the first of its callers that has a source line. */
+/* The call that the view points at, or the first of its callers in the program's own source. */
 static uint32_t first_frame(const struct detail *detail)
 {
     const struct run *run = detail->lens->run;
@@ -29,7 +29,8 @@ static uint32_t first_frame(const struct detail *detail)
     for (uint32_t frame = 0; frame < count; frame++) {
         link = run_chain(run, link.caller);
         found = found == count && link.call == focus ? frame : found;
-        if (found < count && (detail->exact_focus || run_call(run, link.call)->file))
+        const struct call *call = run_call(run, link.call);
+        if (found < count && (detail->exact_focus || (call->file && !call_is_in_runtime(call))))
             return frame;
     }
     return found < count ? found : 0;
@@ -61,7 +62,7 @@ static void draw_call(struct viewer *viewer, const struct call *call, struct pen
     pen.x = name.x;
     pen_text(&pen, STYLE_MUTED, note);
     if (call->file)
-        pen_tail(&place, STYLE_CHART, call_place(call, &viewer->scratch));
+        pen_tail(&place, STYLE_PLACE, call_place(call, &viewer->scratch));
     else if (call->function)
         pen_text(&place, STYLE_MUTED, call->module);
 }

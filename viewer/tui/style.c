@@ -6,8 +6,8 @@
 
 enum { DEFAULT = -1 };
 
-/* The 256-colour choices are mid-tones. Of the basic eight, yellow and white vanish on a light background and blue on
- * a dark one, so they are never text colours. */
+/* The 256-colour choices are mid-tones. Of the basic eight, yellow, cyan and white vanish on a light background and
+ * blue on a dark one, so they are never text colours. */
 static const struct {
     short rich[2], basic[2]; /* foreground and background */
     attr_t coloured, monochrome;
@@ -18,7 +18,8 @@ static const struct {
     [STYLE_BAR] = {{231, 24}, {COLOR_WHITE, COLOR_BLUE}, A_BOLD, A_REVERSE},
     [STYLE_SELECTED] = {{16, 153}, {COLOR_BLACK, COLOR_CYAN}, 0, A_REVERSE},
     [STYLE_SELECTED_CHART] = {{32, 153}, {COLOR_BLUE, COLOR_CYAN}, 0, 0},
-    [STYLE_ACCENT] = {{32, DEFAULT}, {COLOR_CYAN, DEFAULT}, A_BOLD, A_BOLD},
+    [STYLE_ACCENT] = {{32, DEFAULT}, {DEFAULT, DEFAULT}, A_BOLD, A_BOLD},
+    [STYLE_PLACE] = {{68, DEFAULT}, {DEFAULT, DEFAULT}, 0, 0},
     [STYLE_CHART] = {{68, DEFAULT}, {COLOR_CYAN, DEFAULT}, 0, 0},
     [STYLE_RANGE] = {{134, DEFAULT}, {COLOR_MAGENTA, DEFAULT}, 0, A_BOLD},
     [STYLE_BAD] = {{167, DEFAULT}, {COLOR_RED, DEFAULT}, A_BOLD, A_BOLD},
@@ -84,6 +85,11 @@ enum style style_of_state(enum object_state state)
     if (state == STATE_DEFINITE || state == STATE_INDIRECT || state == STATE_LEAKED)
         return STYLE_BAD;
     return state == STATE_POSSIBLE ? STYLE_DOUBT : STYLE_PLAIN;
+}
+
+bool style_is_coloured(void)
+{
+    return coloured;
 }
 
 bool style_is_unicode(void)

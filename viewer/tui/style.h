@@ -14,6 +14,7 @@ enum style {
     STYLE_SELECTED,
     STYLE_SELECTED_CHART,
     STYLE_ACCENT,
+    STYLE_PLACE, /* a file and line */
     STYLE_CHART,
     STYLE_RANGE,
     STYLE_BAD,
@@ -37,5 +38,6 @@ struct glyphs {
 void style_setup(void);
 attr_t style_attributes(enum style style);
 enum style style_of_state(enum object_state state);
+bool style_is_coloured(void);
 bool style_is_unicode(void);
 const struct glyphs *glyphs(void);

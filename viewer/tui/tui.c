@@ -99,13 +99,26 @@ static void converse(struct viewer *viewer)
     }
 }
 
-static bool run_viewer(struct viewer *viewer, enum tab first, struct error *error)
+/* Where no block is lost, the viewer opens on what else is wrong. */
+static void show_worst_tab(struct viewer *viewer)
+{
+    const struct tally *totals = viewer->page->lens->summary.totals;
+    if (totals[CATEGORY_DEFINITE].count || totals[CATEGORY_INDIRECT].count)
+        return;
+    if (totals[CATEGORY_ERRORS].count || totals[CATEGORY_HANDLES].count)
+        viewer_show_tab(viewer, totals[CATEGORY_ERRORS].count ? TAB_CHECKS : TAB_HANDLES);
+}
+
+static bool run_viewer(struct viewer *viewer, struct error *error)
 {
     /* Left to itself, glibc moves ever larger arrays into its heap, where they stay resident once freed. */
     mallopt(M_MMAP_THRESHOLD, LARGE_ARRAY_BYTES);
     bool opened = terminal_open(error);
     if (opened) {
-        viewer_show_tab(viewer, first);
+        viewer_show_tab(viewer, viewer->comparing ? TAB_CHANGES : TAB_TYPES);
+        viewer_load(viewer);
+        if (!viewer->comparing)
+            show_worst_tab(viewer);
         converse(viewer);
         terminal_close();
     }
@@ -117,7 +130,7 @@ bool tui_view(struct run *run, const struct tui_options *options, struct error *
 {
     struct viewer viewer = {.options = *options, .side = NEW};
     lens_init(&viewer.lenses[NEW], run, &(struct query){.show = SHOW_LIVE_OBJECTS, .hindsight = true});
-    return run_viewer(&viewer, TAB_TYPES, error);
+    return run_viewer(&viewer, error);
 }
 
 bool tui_diff(struct run *const runs[2], const struct query queries[2], const struct tui_options *options,
@@ -126,5 +139,5 @@ bool tui_diff(struct run *const runs[2], const struct query queries[2], const st
     struct viewer viewer = {.options = *options, .side = NEW, .comparing = true, .compared_by = queries[NEW].by};
     for (int side = OLD; side <= NEW; side++)
         lens_init(&viewer.lenses[side], runs[side], &queries[side]);
-    return run_viewer(&viewer, TAB_CHANGES, error);
+    return run_viewer(&viewer, error);
 }

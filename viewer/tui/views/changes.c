@@ -249,7 +249,7 @@ static void draw_row(struct page *page, size_t row, struct pen *pen)
     const struct call *call = run_call(aspect.run, aspect.maker);
     if (aspect.maker && page->viewer->compared_by == BY_STACK) {
         pen_short_name(pen, STYLE_BOLD, call_title(call, scratch));
-        pen_format(pen, STYLE_CHART, " %s  ", call_place(call, scratch));
+        pen_format(pen, STYLE_PLACE, " %s  ", call_place(call, scratch));
     }
     if (pen_room(pen) >= 8)
         pen_name(pen, page->viewer->compared_by == BY_STACK ? STYLE_MUTED : STYLE_BOLD, aspect.title);

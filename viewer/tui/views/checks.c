@@ -193,7 +193,7 @@ static void draw_row(struct page *page, size_t row, struct pen *pen)
         const struct item *loan = loan_at(page, row);
         const struct type *type = run_type(run, run_named_type_of(run, loan->key.process, loan->site));
         pen_right(pen, 9, STYLE_PLAIN, text_bytes(loan->size).text);
-        pen_format(pen, STYLE_CHART, "  %-11s", "in flight");
+        pen_format(pen, STYLE_PLACE, "  %-11s", "in flight");
         struct pen field = pen_take(pen, KIND_WIDTH);
         pen_text(&field, STYLE_PLAIN, type->title);
         items_draw_summary(page, loan, pen);
@@ -206,7 +206,7 @@ static void draw_row(struct page *page, size_t row, struct pen *pen)
     pen_format(pen, STYLE_BOLD, "%-*s", KIND_WIDTH, check_name(finding->check.kind));
     if (finding->chain) {
         pen_short_name(pen, STYLE_PLAIN, call_title(call, scratch));
-        pen_format(pen, STYLE_CHART, " %s", call_place(call, scratch));
+        pen_format(pen, STYLE_PLACE, " %s", call_place(call, scratch));
     }
     if (finding->ranks.count && pen_room(pen) > 8)
         pen_format(pen, STYLE_MUTED, "  %s", ranks_list(&finding->ranks, scratch));

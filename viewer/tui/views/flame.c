@@ -156,6 +156,9 @@ static void draw_box(struct flame *flame, const struct flame_box *box, struct pe
     struct figure amount = node->tally.bytes ? text_bytes(node->tally.bytes) : text_count(node->tally.count);
     if (pen_width(amount.text) + 2 <= pen_room(&pen))
         pen_format(&pen, STYLE_PLAIN, "  %s", amount.text);
+    /* Without a background, only this shows how far the box reaches. */
+    pen_skip(&pen, 1);
+    pen_repeat(&pen, style_is_coloured() ? 0 : pen_room(&pen), STYLE_PLAIN, glyphs()->rule);
 }
 
 static void draw_body(struct page *page, struct box area)

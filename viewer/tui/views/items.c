@@ -69,7 +69,7 @@ void items_draw_summary(struct page *page, const struct item *item, struct pen *
         pen_format(pen, STYLE_PLAIN, "%s  ", item->label);
     if (maker && pen_room(pen) > 8) {
         pen_short_name(pen, item->label ? STYLE_MUTED : STYLE_PLAIN, call_title(run_call(run, maker), scratch));
-        if (pen_room(pen) > 8)
-            pen_format(pen, STYLE_CHART, " %s", call_place(run_call(run, maker), scratch));
+        if (pen_room(pen) > 8 && run_call(run, maker)->function)
+            pen_format(pen, STYLE_PLACE, " %s", call_place(run_call(run, maker), scratch));
     }
 }

@@ -79,7 +79,7 @@ static void draw_row(struct page *page, size_t index, struct pen *pen)
         } else if (link.call == maker) {
             above_maker = true;
             if (call->file)
-                pen_format(pen, STYLE_CHART, " %s", call_place(call, scratch));
+                pen_format(pen, STYLE_PLACE, " %s", call_place(call, scratch));
             if (type->name && !page->subject.type && pen_room(pen) > 8) {
                 pen_skip(pen, 2);
                 pen_name(pen, STYLE_MUTED, type->name);

@@ -168,10 +168,15 @@ static void draw_chart(struct page *page, struct box box)
     draw_series(page, (struct box){box.top + box.height - small, 0, small, box.width}, SERIES_RESIDENT, "resident");
 }
 
+static bool shows_losses(const struct page *page)
+{
+    return COLS >= 60 && page->lens->run->scans.count;
+}
+
 static void draw_heading(struct page *page, struct pen *pen)
 {
     pen_format(pen, STYLE_MUTED, "%9s%11s", "TIME", "HEAP");
-    if (page->lens->run->scans.count)
+    if (shows_losses(page))
         pen_format(pen, STYLE_MUTED, "%11s%12s", "LOST", "NEWLY LOST");
     pen_text(pen, STYLE_MUTED, "  MOMENT");
 }
@@ -198,7 +203,7 @@ static void draw_row(struct page *page, size_t row, struct pen *pen)
               !row                    ? text_bytes(0).text
               : landmark->moment.peak ? text_bytes(lens->totals.peak_bytes).text
                                       : chart_value_at(lens, SERIES_HEAP, landmark->time).text);
-    struct pen losses = pen_take(pen, lens->run->scans.count ? 23 : 0);
+    struct pen losses = pen_take(pen, shows_losses(page) ? 23 : 0);
     if (landmark->scan >= 0)
         draw_losses(self, landmark, losses);
     pen_format(pen, STYLE_BOLD, "  %s", landmark->name);
