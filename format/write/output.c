@@ -61,8 +61,29 @@ chunk_id output_data(struct writer *writer, struct packer *packer)
     return chunk;
 }
 
+static void pass_types_on(struct writer *writer)
+{
+    pthread_mutex_lock(&writer->row_lock);
+    rows_add(writer, TABLE_TYPES, writer->types.at, writer->types.count);
+    pthread_mutex_unlock(&writer->row_lock);
+    writer->types.count = 0;
+}
+
+void writer_site_type(struct writer *writer, site_id site, const struct site_type *type)
+{
+    enum { GATHERED_TYPES = 1024 };
+    pthread_mutex_lock(&writer->type_lock);
+    array_push(&writer->types, (struct type_row){site, *type});
+    if (writer->types.count == GATHERED_TYPES)
+        pass_types_on(writer);
+    pthread_mutex_unlock(&writer->type_lock);
+}
+
 void writer_flush(struct writer *writer)
 {
+    pthread_mutex_lock(&writer->type_lock);
+    pass_types_on(writer);
+    pthread_mutex_unlock(&writer->type_lock);
     pthread_mutex_lock(&writer->file_lock);
     pthread_mutex_lock(&writer->row_lock);
     struct catalog catalog = writer->waiting;
@@ -133,6 +154,7 @@ static struct writer *new_writer(int fd)
     struct writer *writer = memory_zeroed(1, sizeof *writer);
     pthread_mutex_init(&writer->row_lock, NULL);
     pthread_mutex_init(&writer->file_lock, NULL);
+    pthread_mutex_init(&writer->type_lock, NULL);
     writer->fd = fd;
     return writer;
 }
@@ -205,6 +227,8 @@ static void free_writer(struct writer *writer)
     packer_free(&writer->packer);
     pthread_mutex_destroy(&writer->row_lock);
     pthread_mutex_destroy(&writer->file_lock);
+    pthread_mutex_destroy(&writer->type_lock);
+    array_free(&writer->types);
     free(writer);
 }
 

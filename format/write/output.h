@@ -30,6 +30,10 @@ struct writer {
     chunk_id last_chunk;
     struct catalog writing;
     struct packer packer;
+
+    /* One thread types sites as fast as another defines them, so these rows gather apart. Taken before row_lock. */
+    pthread_mutex_t type_lock;
+    ARRAY(struct type_row) types;
 };
 
 /* Rows that are added between these two calls go into the same catalog. */

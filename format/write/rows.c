@@ -79,11 +79,6 @@ site_id writer_site(struct writer *writer, const struct site *site)
     return add_row(writer, TABLE_SITES, site);
 }
 
-void writer_site_type(struct writer *writer, site_id site, const struct site_type *type)
-{
-    add_row(writer, TABLE_TYPES, &(struct type_row){site, *type});
-}
-
 process_id writer_process(struct writer *writer, process_id id, const struct process *process)
 {
     rows_begin(writer);

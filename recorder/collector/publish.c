@@ -19,7 +19,6 @@ void publish_discard(struct publication *publication)
     array_free(&publication->makers);
     array_free(&publication->listed);
     map_free(&publication->threads);
-    free(publication->vias);
     free(publication->node_of_block);
     free(publication);
 }
@@ -65,8 +64,9 @@ static string_id thread_text(struct publication *publication, const char *what, 
     return writer_string(publication->writer, text);
 }
 
-static string_id name_root(struct namer *namer, struct publication *publication, struct root root, site_id site)
+static string_id name_root(struct publication *publication, struct root root, site_id site)
 {
+    struct namer *namer = publication->namer;
     switch (root.kind) {
     case ROOT_DATA:
         return namer_global(namer, root.owner, root.offset, site);
@@ -87,31 +87,49 @@ static string_id name_root(struct namer *namer, struct publication *publication,
     }
 }
 
-/* Holders come first, since the type of one may follow from what holds it. */
-static void name_pointers(struct namer *namer, struct publication *publication)
+static string_id name_pointer(struct publication *publication, uint32_t index)
+{
+    const struct block *blocks = publication->input.blocks.at;
+    const struct scan_result *result = &publication->result;
+    struct verdict verdict = result->verdicts[index];
+    if (result->states[index] == STATE_DEFINITE || result->states[index] == STATE_HELD)
+        return 0;
+    return verdict.holder == NO_HOLDER
+               ? name_root(publication, result->roots.at[verdict.offset], blocks[index].site)
+               : namer_member(publication->namer, blocks[verdict.holder].site, verdict.offset, blocks[index].site);
+}
+
+/* The type of a site may follow from what holds its blocks. So one block of each site is named beforehand, after its
+ * holders. */
+static void settle_types(struct publication *publication)
 {
     const struct block *blocks = publication->input.blocks.at;
     const struct scan_result *result = &publication->result;
     map_each(slot, &result->vtables) {
         const struct loaded_file *file = files_at(&publication->input.files, slot->value);
         if (file)
-            namer_saw_first_word(namer, (site_id)map_key(slot), file->id, slot->value - file->bias);
+            namer_saw_first_word(publication->namer, (site_id)map_key(slot), file->id, slot->value - file->bias);
     }
-    publication->vias = memory_zeroed(publication->input.blocks.count, sizeof *publication->vias);
-    array_each(block, &result->order) {
-        struct verdict verdict = result->verdicts[*block];
-        if (!is_listed(publication, *block) || result->states[*block] == STATE_DEFINITE ||
-            result->states[*block] == STATE_HELD)
+    bool *settled = memory_zeroed(publication->site_limit, sizeof *settled);
+    ARRAY(uint32_t) path = {0};
+    for (uint32_t first = 0; first < publication->input.blocks.count; first++) {
+        if (!is_listed(publication, first))
             continue;
-        publication->vias[*block] =
-            verdict.holder == NO_HOLDER
-                ? name_root(namer, publication, result->roots.at[verdict.offset], blocks[*block].site)
-                : namer_member(namer, blocks[verdict.holder].site, verdict.offset, blocks[*block].site);
+        for (uint32_t step = first; step != NO_HOLDER && !settled[blocks[step].site];
+             step = result->verdicts[step].holder) {
+            settled[blocks[step].site] = true;
+            array_push(&path, step);
+        }
+        while (path.count)
+            name_pointer(publication, path.at[--path.count]);
     }
+    array_free(&path);
+    free(settled);
 }
 
-static struct scan_node block_node(const struct publication *publication, uint32_t index)
+static void fill_block_node(struct publication *publication, uint32_t index, struct scan_node *node)
 {
+    string_id via = name_pointer(publication, index);
     const struct block *block = &publication->input.blocks.at[index];
     struct verdict verdict = publication->result.verdicts[index];
     enum object_state state = publication->result.states[index];
@@ -119,7 +137,7 @@ static struct scan_node block_node(const struct publication *publication, uint32
     const struct ancestor *maker = array_last(&publication->makers);
     while (block->object <= maker->base)
         maker--;
-    return (struct scan_node){
+    *node = (struct scan_node){
         .object = block->object - maker->base,
         .size = block->size,
         .address = state == STATE_REACHABLE ? 0 : block->address,
@@ -128,18 +146,20 @@ static struct scan_node block_node(const struct publication *publication, uint32
         .state = block->flags & BLOCK_IGNORED && state != STATE_HELD ? STATE_IGNORED : state,
         .holder = state == STATE_HELD ? first_handle + verdict.offset : node_of(publication, verdict.holder),
         .offset = verdict.holder == NO_HOLDER ? 0 : verdict.offset,
-        .via = publication->vias[index],
+        .via = via,
     };
 }
 
 static void fill_nodes(void *context, uint32_t first, uint32_t count, struct scan_node *nodes)
 {
-    const struct publication *publication = context;
+    struct publication *publication = context;
     uint32_t block_nodes = publication->scan.node_count - publication->handles.count;
-    for (uint32_t node = first; node < first + count; node++)
-        *nodes++ = node >= block_nodes
-                       ? publication->handles.at[node - block_nodes]
-                       : block_node(publication, publication->node_of_block ? publication->listed.at[node] : node);
+    for (uint32_t node = first; node < first + count; node++, nodes++) {
+        if (node >= block_nodes)
+            *nodes = publication->handles.at[node - block_nodes];
+        else
+            fill_block_node(publication, publication->node_of_block ? publication->listed.at[node] : node, nodes);
+    }
 }
 
 static void write_publication(struct namer *namer, void *context)
@@ -147,7 +167,8 @@ static void write_publication(struct namer *namer, void *context)
     struct publication *publication = context;
     if (publication->makers.count > 1)
         choose_blocks(publication);
-    name_pointers(namer, publication);
+    publication->namer = namer;
+    settle_types(publication);
     size_t block_nodes = publication->node_of_block ? publication->listed.count : publication->input.blocks.count;
     publication->scan.node_count = block_nodes + publication->handles.count;
     publication->scan.edge_count = publication->result.edges.count;
@@ -161,6 +182,7 @@ void publish_scan(struct image *image, struct publication *publication, bool fin
     publication->writer = collector->writer;
     publication->scan =
         (struct scan){image->id, stream_position(image->stream), stream_now(image->stream), pause, final, 0, 0};
+    publication->site_limit = collector->stacks.facts.count;
     publication->threads = map_copy(&image->threads);
     array_each(ancestor, &image->ancestors)
         array_push(&publication->makers, *ancestor);

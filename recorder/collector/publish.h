@@ -13,7 +13,8 @@ struct publication {
     struct scan scan;
     ARRAY(struct ancestor) makers; /* the image itself last */
     struct map threads;
-    string_id *vias;
+    struct namer *namer;
+    site_id site_limit;
     uint32_t *node_of_block; /* NULL when every block is listed */
     ARRAY(uint32_t) listed;
 };

@@ -75,9 +75,26 @@ static void take_roots(void *context, uint64_t address, const uint64_t *words, s
              *end_ = (graph)->pointers.at + (graph)->first_pointer[(block) + 1];                            \
          (pointer) < end_; (pointer)++)
 
+/* The queue tells which blocks come next, so their cache misses can overlap. */
+static inline __attribute__((always_inline)) void look_ahead(const struct marking *marking)
+{
+    enum { STRIDE = 8 };
+    const struct graph *graph = &marking->graph;
+    const uint32_t *next = marking->result->order.at + marking->followed;
+    if (marking->followed + 3 * STRIDE >= marking->result->order.count)
+        return;
+    __builtin_prefetch(&graph->first_pointer[next[3 * STRIDE]]);
+    __builtin_prefetch(&graph->pointers.at[graph->first_pointer[next[2 * STRIDE]]]);
+    each_pointer(pointer, graph, next[STRIDE]) {
+        __builtin_prefetch(&marking->result->states[pointer->target]);
+        __builtin_prefetch(&marking->result->verdicts[pointer->target]);
+    }
+}
+
 static void follow_reachable(struct marking *marking)
 {
     for (; marking->followed < marking->result->order.count; marking->followed++) {
+        look_ahead(marking);
         uint32_t block = marking->result->order.at[marking->followed];
         each_pointer(pointer, &marking->graph, block)
             reach(marking, pointer->target, pointer->inner, (struct verdict){block, pointer->offset});
@@ -166,6 +183,12 @@ static void mark_lost(struct marking *marking)
     array_free(&lost);
 }
 
+static int by_target(const void *a, const void *b)
+{
+    uint32_t first = ((const struct scan_edge *)a)->to, second = ((const struct scan_edge *)b)->to;
+    return (first > second) - (first < second);
+}
+
 static void collect_edges(struct marking *marking, size_t first_unreachable)
 {
     struct scan_result *result = marking->result;
@@ -174,6 +197,7 @@ static void collect_edges(struct marking *marking, size_t first_unreachable)
     uint32_t *latest_source = memory_zeroed(marking->graph.count, sizeof *latest_source); /* plus one */
     for (size_t i = first_unreachable; i < result->order.count; i++) {
         uint32_t block = result->order.at[i];
+        size_t first_edge = result->edges.count;
         each_pointer(pointer, &marking->graph, block) {
             uint32_t target = pointer->target;
             if (result->states[target] == STATE_REACHABLE || result->verdicts[target].holder == block ||
@@ -182,6 +206,9 @@ static void collect_edges(struct marking *marking, size_t first_unreachable)
             latest_source[target] = block + 1;
             array_push(&result->edges, (struct scan_edge){block, target});
         }
+        /* In order, they compress well. */
+        if (result->edges.count > first_edge + 1)
+            qsort(result->edges.at + first_edge, result->edges.count - first_edge, sizeof *result->edges.at, by_target);
     }
     free(latest_source);
 }
