@@ -1,9 +1,13 @@
 #include "format/base/memory.h"
 
+#include <malloc.h>
 #include <stdarg.h>
+#include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 static void *require(void *block)
 {
@@ -14,14 +18,25 @@ static void *require(void *block)
     return block;
 }
 
+/* Filling a large array costs more in page faults than in anything else. */
+static void *prefer_huge_pages(void *block, size_t bytes)
+{
+    enum { LARGE_BYTES = 16 << 20 };
+    if (bytes >= LARGE_BYTES) {
+        size_t before = (uintptr_t)block % getpagesize();
+        madvise((char *)block - before, before + malloc_usable_size(block), MADV_HUGEPAGE);
+    }
+    return block;
+}
+
 void *memory_zeroed(size_t count, size_t size)
 {
-    return require(calloc(count ? count : 1, size));
+    return prefer_huge_pages(require(calloc(count ? count : 1, size)), count * size);
 }
 
 void *memory_resize(void *block, size_t count, size_t size)
 {
-    return require(reallocarray(block, count ? count : 1, size));
+    return prefer_huge_pages(require(reallocarray(block, count ? count : 1, size)), count * size);
 }
 
 char *memory_text(const char *text)
