@@ -137,8 +137,10 @@ void holdings_add(struct image *image, struct publication *publication)
     array_each(handle, &handles)
         add_handle(&holdings, *handle);
     array_each(node, &publication->handles)
-        if (holdings.facts[node->site].of_library)
+        if (holdings.facts[node->site].of_library) {
             node->state = STATE_REACHABLE;
+            node->via = writer_string(image->collector->writer, "the library that made it");
+        }
     if (holdings.makings.count)
         hold_blocks(&holdings);
     array_free(&handles);

@@ -1,5 +1,7 @@
 #include "recorder/handles/handles.h"
 
+#include "recorder/probe/allocator.h"
+
 enum { SHORT_MESSAGE_BYTES = offsetof(struct handle_message, parent) };
 
 __thread struct call_place handle_current_call;
@@ -18,6 +20,11 @@ bool handle_call_is_from_library(const struct handle_call *call)
     /* A wrapped function that ends by jumping to another leaves its wrapper as the caller. */
     const struct loaded_module *caller = calling_module(call);
     return caller->claimed || caller->role == MODULE_PROBE;
+}
+
+bool handle_call_is_from_allocator(const struct handle_call *call)
+{
+    return allocator_depth || calling_module(call)->role == MODULE_ALLOCATOR;
 }
 
 /* A callback is known by lying in the program, or in the module that called the library. */

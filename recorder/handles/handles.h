@@ -29,6 +29,7 @@ extern __thread struct call_place handle_current_call;
 
 /* Whether the caller lies in a claimed module. */
 bool handle_call_is_from_library(const struct handle_call *call);
+bool handle_call_is_from_allocator(const struct handle_call *call);
 void handle_call_within(struct handle_call *call);
 
 /* These go around a real call that may reach other wrappers, and set `nested`. Calls from the program's callbacks are

@@ -17,7 +17,7 @@ static bool is_recording(void)
 
 void descriptor_opened(struct handle_call *call, enum handle_kind kind, int fd, const struct handle_details *details)
 {
-    if (fd <= STDERR_FILENO || !is_recording())
+    if (fd <= STDERR_FILENO || !is_recording() || handle_call_is_from_allocator(call))
         return;
     for (int known = highest; known < fd && !atomic_compare_exchange_weak(&highest, &known, fd);)
         ;

@@ -30,7 +30,7 @@ static void started(struct handle_call *call, pthread_t thread, const pthread_at
     if (attributes)
         pthread_attr_getdetachstate(attributes, &state);
     tell_stack(thread, attributes);
-    if (state == PTHREAD_CREATE_JOINABLE)
+    if (state == PTHREAD_CREATE_JOINABLE && !handle_call_is_from_allocator(call))
         handle_acquire(call, HANDLE_THREAD, thread, NULL);
 }
 

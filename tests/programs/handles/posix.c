@@ -121,9 +121,11 @@ static void *sleeps(void *unused)
     return unused;
 }
 
+static _Atomic int detached_themselves;
+
 static void *detaches_itself(void *unused)
 {
-    pthread_detach(pthread_self());
+    detached_themselves += !pthread_detach(pthread_self());
     return unused;
 }
 
@@ -167,6 +169,8 @@ static SITE void threads(void)
     MUST(!pthread_create(&thread, &detached, sleeps, NULL));
     MUST(!pthread_create(&thread, NULL, starts_threads, NULL) && !pthread_create(&other, NULL, starts_threads, NULL));
     MUST(!pthread_join(thread, NULL) && !pthread_join(other, NULL));
+    while (detached_themselves < 600)
+        usleep(1000);
     leak_finished();
     leak_running();
 }
