@@ -72,6 +72,13 @@ test:
 	@$(MAKE) -s -j$(JOBS) all samples units
 	@LEAKTRAIL_BUILD='$(BUILD)' $(PYTHON) -B -m pytest -q -n $(JOBS) -p no:cacheprovider tests $(TESTS)
 
+# Each program prints its figures beside their targets, and fails if it missed one.
+bench:
+	@.ci/install-packages build test bench
+	@$(MAKE) -s -j$(JOBS) all
+	@missed=0; for program in $(shell find tests/bench -maxdepth 1 -name '*.py' -perm -u+x | sort); do \
+		$(PYTHON) -B $$program --leaktrail $(BUILD)/leaktrail || missed=1; done; exit $$missed
+
 lint:
 	@.ci/install-packages build test lint
 	clang-format --dry-run --Werror $(ALL_CODE)
