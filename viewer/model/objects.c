@@ -3,11 +3,13 @@
 #include "format/base/memory.h"
 #include "viewer/model/grouping.h"
 
-/* For each node, the sum of everything whose holders lead through it. The caller frees it. */
+/* For each node, the sum of everything whose holders lead through it; NULL without a scan. The caller frees it. */
 static struct tally *weigh_subtrees(const struct population *population)
 {
     const struct scan_node *nodes = population->graph.nodes.at;
     size_t count = population->graph.nodes.count;
+    if (population->standing.scan < 0)
+        return NULL;
     struct tally *holds = memory_zeroed(count + 1, sizeof *holds);
     uint32_t *waiting = memory_zeroed(count + 1, sizeof *waiting);
     for (size_t i = 0; i < count; i++)
@@ -38,7 +40,7 @@ static struct item item_of(const struct population *population, uint32_t index, 
         .state = node->state,
         .label = run_string(run, population->process, node->label),
         .via = run_string(run, population->process, node->via),
-        .holds = holds[index],
+        .holds = holds ? holds[index] : (struct tally){0},
     };
 }
 
@@ -55,7 +57,8 @@ struct listing {
     const struct query *query;
     const struct group *group;
     item_list items;
-    struct tally *holds; /* in the current population */
+    /* The nodes to list in the current population. A birth's place holds its node, counted from 1. */
+    ARRAY(uint32_t) inherited, by_birth;
 };
 
 static void list_object(void *context, struct population *population, uint32_t node, uint64_t bytes)
@@ -64,17 +67,29 @@ static void list_object(void *context, struct population *population, uint32_t n
     struct listing *listing = context;
     if (!belongs(listing->query, listing->group, population, node))
         return;
-    if (!listing->holds)
-        listing->holds = weigh_subtrees(population);
-    array_push(&listing->items, item_of(population, node, listing->holds));
+    const struct object *birth = population_birth(population, node);
+    if (!birth) {
+        array_push(&listing->inherited, node);
+        return;
+    }
+    if (!listing->by_birth.count)
+        array_resize(&listing->by_birth, population->births.count);
+    listing->by_birth.at[birth - population->births.at] = node + 1;
 }
 
+/* Listing in order of birth spares the objects of a single process any sorting. */
 static void leave_listing(void *context, struct population *population)
 {
-    (void)population;
     struct listing *listing = context;
-    free(listing->holds);
-    listing->holds = NULL;
+    struct tally *holds = listing->inherited.count || listing->by_birth.count ? weigh_subtrees(population) : NULL;
+    array_each(node, &listing->inherited)
+        array_push(&listing->items, item_of(population, *node, holds));
+    array_each(number, &listing->by_birth)
+        if (*number)
+            array_push(&listing->items, item_of(population, *number - 1, holds));
+    free(holds);
+    array_free(&listing->inherited);
+    array_free(&listing->by_birth);
 }
 
 static int compare_ages(const void *left, const void *right)
@@ -91,7 +106,12 @@ bool run_list_objects(struct run *run, const struct query *query, const struct g
     bool finished = selection_walk(&selection, progress);
     array_free(&selection.hidden);
     array_free(finished ? items : &listing.items);
-    array_sort(&listing.items, compare_ages);
+    size_t in_order = 1;
+    while (in_order < listing.items.count &&
+           compare_ages(&listing.items.at[in_order - 1], &listing.items.at[in_order]) <= 0)
+        in_order++;
+    if (in_order < listing.items.count)
+        array_sort(&listing.items, compare_ages);
     if (finished)
         *items = listing.items;
     return finished;

@@ -7,6 +7,7 @@
 #include "viewer/tui/views/items.h"
 #include "viewer/tui/words.h"
 
+enum { LONG_LIST = 200000 };
 enum item_order { BY_AGE, BY_SIZE, BY_HOLDINGS, ITEM_ORDERS };
 
 /* Sorting these rather than the items keeps a list of a million quick and small. */
@@ -23,10 +24,14 @@ struct objects {
     bool sorted;
 };
 
-static void release(struct page *page)
+/* A long list takes so much memory that it is given up before the next is loaded, and while an object is open. */
+static void unload(struct page *page)
 {
-    array_free(&((struct objects *)page)->items);
-    array_free(&((struct objects *)page)->places);
+    struct objects *objects = (struct objects *)page;
+    array_free(&objects->items);
+    array_free(&objects->places);
+    objects->sorted = false;
+    page->loaded_version = page->count = 0;
 }
 
 static bool load(struct page *page, const struct progress *progress)
@@ -35,10 +40,7 @@ static bool load(struct page *page, const struct progress *progress)
     struct lens *lens = page->lens;
     struct query query = page_query(lens, &page->subject, BY_STACK);
     struct tally all = {0};
-    /* The old list is given up, as two may not fit, so a cancelled page must load again. */
-    page->loaded_version = page->count = 0;
-    objects->sorted = false;
-    array_free(&objects->items);
+    unload(page);
     if (lens->now.freed ? !run_list_made(lens->run, &query, &objects->items, &all, progress)
                         : !run_list_objects(lens->run, &query, NULL, &objects->items, progress))
         return false;
@@ -93,6 +95,8 @@ static bool request(struct page *page, enum request request)
         objects->sorted = page->arranged = page->pinned = false;
     } else if (request == REQUEST_OPEN && page->count) {
         object_open(page->viewer, page->lens, item_at(page, page->selected)->key);
+        if (page->count > LONG_LIST)
+            unload(page);
     } else {
         return false;
     }
@@ -150,7 +154,7 @@ const struct view objects_view = {
                                     REQUEST_SUPPRESS, REQUEST_NONE},
     .load = load,
     .arrange = arrange,
-    .release = release,
+    .release = unload,
     .key = key,
     .matches = matches,
     .request = request,
