@@ -54,6 +54,7 @@ typedef ARRAY(struct object) object_list;
 struct scan_graph {
     ARRAY(struct scan_node) nodes;
     ARRAY(struct scan_edge) edges;
+    bool severed; /* some node lost its holder to a filter */
 };
 
 struct event {
@@ -75,12 +76,21 @@ struct trace *trace_open(const char *path, struct error *error);
 /* Loads what a growing trace has gained, and returns whether there was anything. Tables may move; strings do not. */
 bool trace_refresh(struct trace *trace);
 void trace_close(struct trace *trace);
+/* Frees the rows of `stacks`, the largest table, of a trace that is not growing; its count stays. The first
+ * call also trims other tables, which may move. */
+void trace_drop_stacks(struct trace *trace);
+/* Reads them again. If the file has changed meanwhile, they are all empty and the trace is damaged. */
+void trace_restore_stacks(struct trace *trace);
 
 /* The calls below return false when cancelled, or when they met damage, which they note in `condition`. `progress`
  * may be NULL. */
 
 /* Replaces the contents of `graph` with those of trace->scans.at[index]. Release with scan_graph_free. */
 bool trace_read_scan(struct trace *trace, size_t index, struct scan_graph *graph);
+/* The same for the nodes that `keep` returns true for, which alone take memory. They are numbered anew. */
+typedef bool scan_filter(void *context, const struct scan_node *node);
+bool trace_read_scan_part(struct trace *trace, size_t index, struct scan_graph *graph, scan_filter *keep,
+                          void *context);
 void scan_graph_free(struct scan_graph *graph);
 
 /* Replaces the contents of `live` with the objects live at `position`, by ascending id. The cost follows the number

@@ -1,5 +1,7 @@
 """Reports over the traces of a whole MPI job."""
-from harness import made_in
+import shutil
+
+from harness import ROOT, made_in
 from scripted import Trace, write
 
 
@@ -76,3 +78,16 @@ def test_peak_is_of_the_ranks_together_and_a_mark_is_each_ranks_own(work):
     peak = work.report("--at", "peak", trace=".")
     assert peak["totals"]["peak_bytes"] == made_in(peak, "together")[0]["bytes"] == 2000
     assert [o["bytes"] for o in work.report("--at", "setup", trace=".")["objects"]] == [3000]
+
+
+def test_traces_beyond_what_stays_in_memory_give_the_same_answers(work):
+    (work.path / "job").mkdir()
+    (work.path / "known.supp").write_text("leak:go_\nleak:grow\n")
+    work.record(work.compile(ROOT / "tests/bench/many_stacks.c"), "17", "1", trace="wide.trail")
+    work.record(work.compile("edited.c"), trace="job/last.trail")
+    for copy in range(10):
+        shutil.copy(work.path / "wide.trail", work.path / f"job/{copy}.trail")
+    arguments = "--show", "definite", "--suppressions", "known.supp"
+    job, alone = work.report(*arguments, trace="job"), work.report(*arguments, trace="job/last.trail")
+    assert job["objects"] == alone["objects"] != []
+    assert job["suppressed"][0] == dict(name="leak:go_", count=10 << 17, bytes=320 << 17)

@@ -10,7 +10,7 @@ from collections import Counter
 
 import pytest
 
-from harness import functions
+from harness import functions, total
 
 SEEDS = range(int(os.environ.get("LEAKTRAIL_SEEDS", 2)))
 STATES = {"Leak_DefinitelyLost": "definite", "Leak_IndirectlyLost": "indirect", "Leak_PossiblyLost": "possible",
@@ -132,6 +132,20 @@ def test_states_and_matches_agree_with_valgrind(work, seed):
     assert not [block for block in hidden - matched - unsure if ours[block] in ("definite", "reachable")]
     heads = [block for block in matched - unsure if ours[block] == "definite"]
     assert not [to for head in heads for to, _ in graph.pointers[head] if shown.get(to) == "indirect"]
+
+
+def test_leaving_reachable_blocks_out_changes_nothing_else(work):
+    graph = Graph(0, count=400)
+    (work.path / "graph.c").write_text(graph.source())
+    (work.path / "random.supp").write_text("".join(graph.entry(f"entry {i}") for i in range(40)))
+    work.record(work.compile(work.path / "graph.c", "-O0"))
+    whole = work.report("--suppressions", "random.supp")
+    for states in "definite,indirect", "definite,indirect,possible":
+        part = work.report("--suppressions", "random.supp", "--show", states)
+        assert part == {**whole, "objects": [o for o in whole["objects"] if o["state"] in states]}
+    count, size = total([o for o in whole["objects"] if o["state"] == "reachable"])
+    text = work.leaktrail("report", "--suppressions", "random.supp", "--show", "definite", "run.trail").stdout
+    assert f"still reachable: {size:,} bytes in {count} blocks" in text
 
 
 @pytest.mark.parametrize("level", ["-O0", "-O2"])

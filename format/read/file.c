@@ -267,6 +267,38 @@ bool trace_refresh(struct trace *trace)
     return trace->condition != condition || trace->file->offset != offset;
 }
 
+/* A table that is already tight does not move. */
+#define array_trim(array)                                                                                            \
+    ((array)->capacity > (array)->count                                                                              \
+         ? (void)((array)->at = memory_resize((array)->at, (array)->capacity = (array)->count, sizeof *(array)->at)) \
+         : (void)0)
+
+void trace_drop_stacks(struct trace *trace)
+{
+    array_trim(&trace->frames);
+    array_trim(&trace->sites);
+    array_trim(&trace->site_types);
+    size_t count = trace->stacks.count;
+    array_free(&trace->stacks);
+    trace->stacks.count = count;
+}
+
+void trace_restore_stacks(struct trace *trace)
+{
+    struct error error;
+    struct trace *again = trace_open(trace->path, &error);
+    if (again && again->file->salt == trace->file->salt && again->stacks.count == trace->stacks.count &&
+        again->frames.count == trace->frames.count) {
+        trace->stacks.at = again->stacks.at;
+        again->stacks.at = NULL;
+    } else {
+        trace->stacks.at = memory_zeroed(trace->stacks.count, sizeof *trace->stacks.at);
+        trace->condition = TRACE_DAMAGED;
+    }
+    trace->stacks.capacity = trace->stacks.count;
+    trace_close(again);
+}
+
 void trace_close(struct trace *trace)
 {
     if (!trace)

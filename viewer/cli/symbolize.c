@@ -28,6 +28,7 @@ static bool symbolize_run(struct run *run, struct debug_store *store, struct are
         say("%s", *reason);
     array_each(source, &run->traces) {
         struct error error;
+        run_take_stacks(run, source);
         if (symbolize_trace(source->trace, store, &result, &error))
             done++;
         else

@@ -3,7 +3,7 @@
 
 #include "viewer/model/run.h"
 
-/* A trace has grown, so its frames may have gained names and its sites types. */
+/* A trace is shelved, or has grown so that its frames may have gained names and its sites types. */
 void calls_forget(struct run_trace *trace);
 void calls_free(struct run *run);
 void matches_forget(struct run_trace *trace);

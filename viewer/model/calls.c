@@ -202,6 +202,7 @@ chain_id run_chain_of(struct run *run, uint32_t process, stack_id stack)
     struct run_trace *source = source_of(run, process);
     struct call_tables *tables = tables_of(run);
     const struct trace *trace = source->trace;
+    run_take_stacks(run, source);
     chain_id *known = source->calls->stacks;
     for (; stack && !known[stack]; stack = trace->stacks.at[stack].caller)
         array_push(&tables->pending, stack);
@@ -222,6 +223,7 @@ call_id run_maker_of(struct run *run, uint32_t process, site_id site)
 {
     struct run_trace *source = source_of(run, process);
     const struct trace *trace = source->trace;
+    run_take_stacks(run, source);
     stack_id stack = trace->sites.at[site].stack;
     for (unsigned skip = trace->site_types.at[site].wrappers + 1U; skip && trace->stacks.at[stack].caller; skip--)
         stack = trace->stacks.at[stack].caller;

@@ -19,30 +19,66 @@ static uint32_t own_match(const struct population *population, const struct scan
     return node->state == STATE_HELD ? 0 : match_object(population->run, population->process, node->site, node->state);
 }
 
-/* Hides what the entries match themselves, and lists it. Returns whether any node could lie under another. */
-static bool hide_matches(struct population *population, node_list *hidden)
-{
-    enum { RECENT = 1024 };
+/* The answers of own_match for the sites and states that were met last. */
+struct recent_matches {
+    struct population *population;
     struct answer {
         uint64_t key;
         uint32_t entry;
-    } recent[RECENT] = {0};
-    bool has_underlings = false;
+    } answers[1024];
+};
+
+static inline uint32_t recent_match(struct recent_matches *recent, const struct scan_node *node)
+{
+    uint64_t key = (uint64_t)node->site * (STATE_COUNT + 1) + node->state + 1;
+    struct answer *answer = &recent->answers[key % (sizeof recent->answers / sizeof *answer)];
+    if (answer->key != key)
+        *answer = (struct answer){key, own_match(recent->population, node)};
+    return answer->entry;
+}
+
+static bool keep_unless_reachable(void *context, const struct scan_node *node)
+{
+    struct recent_matches *recent = context;
+    struct population *population = recent->population;
+    const struct trace *trace = population->run->processes.at[population->process].trace;
+    if (node->state != STATE_REACHABLE || trace->sites.at[node->site].class != CLASS_HEAP)
+        return true;
+    if (!node->origin) {
+        uint32_t entry = recent_match(recent, node);
+        if (entry >= population->left_out.count)
+            array_resize(&population->left_out, entry + 1);
+        tally_add(&population->left_out.at[entry], (struct tally){1, node->size});
+    }
+    return false;
+}
+
+bool population_read_lean(struct population *population)
+{
+    struct recent_matches recent = {.population = population};
+    struct trace *trace = population->run->processes.at[population->process].trace;
+    if (trace_read_scan_part(trace, population->standing.scan, &population->graph, keep_unless_reachable, &recent))
+        return true;
+    population->left_out.count = 0;
+    return false;
+}
+
+/* Hides what the entries match themselves, and lists it. Returns whether any node could lie under another. */
+static bool hide_matches(struct population *population, node_list *hidden)
+{
+    struct recent_matches recent = {.population = population};
+    unsigned states = 0;
     for (uint32_t i = 0; i < population->graph.nodes.count; i++) {
         const struct scan_node *node = &population->graph.nodes.at[i];
-        uint64_t key = (uint64_t)node->site * (STATE_COUNT + 1) + node->state + 1;
-        struct answer *answer = &recent[key % RECENT];
-        if (answer->key != key) {
-            *answer = (struct answer){key, own_match(population, node)};
-            has_underlings |=
-                node->state == STATE_INDIRECT || node->state == STATE_POSSIBLE || node->state == STATE_HELD;
-        }
-        if (answer->entry) {
-            population->hidden[i] = answer->entry;
+        uint32_t entry = recent_match(&recent, node);
+        states |= 1U << node->state;
+        if (entry)
+            population->hidden[i] = entry;
+        /* A scan knows only one of the holders of a block that a reachable one points into. */
+        if (entry && node->state != STATE_REACHABLE)
             array_push(hidden, i);
-        }
     }
-    return has_underlings;
+    return states & (1U << STATE_INDIRECT | 1U << STATE_POSSIBLE | 1U << STATE_HELD);
 }
 
 static bool has_lost_holder_edge(const struct scan_node *node)

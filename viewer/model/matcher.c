@@ -296,6 +296,7 @@ static uint32_t match_stack(struct run *run, uint32_t process, stack_id stack, u
     if (!state)
         return 0;
     struct run_trace *source = &run->traces.at[run->processes.at[process].trace_index];
+    run_take_stacks(run, source);
     if (!source->matches) {
         source->matches = memory_zeroed(1, sizeof *source->matches);
         source->matches->outcomes = memory_zeroed(source->trace->stacks.count, sizeof(struct outcome));

@@ -52,6 +52,7 @@ static void population_free(struct population *population)
     free(population->tops);
     map_free(&population->burden_index);
     array_free(&population->burdens);
+    array_free(&population->left_out);
     array_free(&population->roll);
     forget_births(population);
     free(population);
@@ -156,8 +157,10 @@ static bool read_population(struct population *population, struct watch *watch)
 {
     struct trace *trace = population->run->processes.at[population->process].trace;
     int32_t scan = population->standing.scan;
+    bool scanned = scan >= 0 && (population->lean ? population_read_lean(population)
+                                                  : trace_read_scan(trace, scan, &population->graph));
     /* A damaged scan leaves the objects without a verdict. */
-    if ((scan < 0 || !trace_read_scan(trace, scan, &population->graph)) && !read_live_objects(population, watch))
+    if (!scanned && !read_live_objects(population, watch))
         return false;
     population_judge(population);
     if (population->last)
@@ -199,29 +202,41 @@ static void turn_to(struct run *run, uint32_t process)
     cache->latest = process;
 }
 
-struct population *population_get(struct run *run, uint32_t process, struct standing standing, bool hindsight,
-                                  struct watch *watch)
+static struct population *find_or_read(const struct population *wanted, struct watch *watch)
 {
-    turn_to(run, process);
-    int slot = standing.scan < 0 ? LIVE_SLOT : SCAN_SLOT;
-    struct standing end = moment_standing(run, &(struct moment){0}, process);
-    struct population wanted = {run, process, standing, .last = NULL};
-    if (hindsight && slot == LIVE_SLOT && end.scan >= 0) {
-        wanted.last = population_get(run, process, end, false, watch);
-        if (!wanted.last)
-            return NULL;
-    }
-    struct population *population = slots_of(run, process)[slot];
-    if (population && population->standing.position == standing.position &&
-        population->standing.scan == standing.scan && population->last == wanted.last)
+    struct run *run = wanted->run;
+    int slot = wanted->standing.scan < 0 ? LIVE_SLOT : SCAN_SLOT;
+    turn_to(run, wanted->process);
+    struct population *population = slots_of(run, wanted->process)[slot];
+    if (population && population->standing.position == wanted->standing.position &&
+        population->standing.scan == wanted->standing.scan && population->last == wanted->last &&
+        (wanted->lean || !population->lean))
         return population;
-    population = replace_population(&wanted, slot);
+    population = replace_population(wanted, slot);
     if (!read_population(population, watch)) {
         population_free(population);
         return NULL;
     }
     run->populations->objects += population->graph.nodes.count;
-    return slots_of(run, process)[slot] = population;
+    return slots_of(run, wanted->process)[slot] = population;
+}
+
+struct population *population_get(struct run *run, uint32_t process, struct standing standing, bool hindsight,
+                                  struct watch *watch)
+{
+    struct standing end = moment_standing(run, &(struct moment){0}, process);
+    struct population wanted = {run, process, standing, .last = NULL};
+    if (hindsight && standing.scan < 0 && end.scan >= 0) {
+        wanted.last = population_get(run, process, end, false, watch);
+        if (!wanted.last)
+            return NULL;
+    }
+    return find_or_read(&wanted, watch);
+}
+
+struct population *population_get_lean(struct run *run, uint32_t process, struct standing standing, struct watch *watch)
+{
+    return find_or_read(&(struct population){run, process, standing, .lean = true}, watch);
 }
 
 uint32_t population_top(struct population *population, uint32_t node)

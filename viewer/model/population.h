@@ -18,9 +18,11 @@ struct population {
     struct run *run;
     uint32_t process;
     struct standing standing;
-    struct scan_graph graph; /* without a scan, the live objects by ascending id, and no holders */
-    uint32_t *hidden;        /* by node: the number of the entry that hides it, or 0 */
-    struct map burden_index; /* by node, counted from 1 */
+    bool lean;                    /* reachable heap blocks are left out of the graph, and only summed in `left_out` */
+    ARRAY(struct tally) left_out; /* by the number of the entry that hides them, or 0 */
+    struct scan_graph graph;      /* without a scan, the live objects by ascending id, and no holders */
+    uint32_t *hidden;             /* by node: the number of the entry that hides it, or 0 */
+    struct map burden_index;      /* by node, counted from 1 */
     ARRAY(struct burden) burdens;
     object_list births;      /* see population_load_births */
     uint32_t *birth_numbers; /* by node of a scan, counted from 1 */
@@ -45,6 +47,9 @@ bool watch_report(struct watch *watch, uint64_t done, uint64_t total);
 /* NULL when cancelled. The population lasts until the next call to this or to population_load_births on another. */
 struct population *population_get(struct run *run, uint32_t process, struct standing standing, bool hindsight,
                                   struct watch *watch);
+/* The same for a scan, of which the reachable heap blocks are not needed one by one. They are usually most of it. */
+struct population *population_get_lean(struct run *run, uint32_t process, struct standing standing,
+                                       struct watch *watch);
 /* Scans do not store when and by which thread an object was made. Returns false when cancelled. */
 bool population_load_births(struct population *population, struct watch *watch);
 /* After population_load_births; NULL for an inherited block. */
@@ -60,6 +65,8 @@ static inline struct burden population_burden(const struct population *populatio
     return index ? population->burdens.at[index - 1] : (struct burden){0};
 }
 
+/* Reads the graph of a lean population, and fills in `left_out`. */
+bool population_read_lean(struct population *population);
 /* Fills in `hidden` and the burdens of a population whose graph was just read. */
 void population_judge(struct population *population);
 /* The path to a node, with hindsight as the final scan has it; empty if nothing holds it. */

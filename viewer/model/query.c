@@ -29,7 +29,8 @@ bool run_query(struct run *run, const struct query *query, struct result *result
     if (query->filter.text)
         fresh.query.filter.text = arena_text(&fresh.arena, query->filter.text);
     struct grouper grouper = {.result = &fresh};
-    struct selection selection = {run, &fresh.query, grouper_visit, .leave = grouper_leave, .context = &grouper};
+    struct selection selection = {
+        run, &fresh.query, grouper_visit, .leave = grouper_leave, .context = &grouper, .members_only = true};
     bool finished = selection_walk(&selection, progress);
     grouper_finish(&grouper);
     findings_collect(&selection, &fresh);

@@ -12,6 +12,9 @@
 #include "viewer/model/caches.h"
 #include "viewer/model/text.h"
 
+/* Traces that are opened after this many stacks are shelved. */
+enum { RESIDENT_STACKS = 4 << 20 };
+
 static bool is_launcher_program(const char *executable)
 {
     static const char *const programs[] = {"mpirun",  "mpirun.*", "mpiexec", "mpiexec.*", "hydra_*", "pmi_proxy",
@@ -124,9 +127,15 @@ static bool add_trace(struct run *run, const char *path, struct map *seen, struc
     if (stat(path, &file) == 0 && (*map_put(seen, map_hash_pair(file.st_dev, file.st_ino)))++)
         return true;
     struct trace *trace = trace_open(arena_text(&run->arena, path), error);
-    if (trace)
-        array_push(&run->traces, (struct run_trace){.trace = trace});
-    return trace;
+    if (!trace)
+        return false;
+    bool shelved = run->resident_stacks > RESIDENT_STACKS && trace->condition != TRACE_GROWING;
+    if (shelved)
+        trace_drop_stacks(trace);
+    else
+        run->resident_stacks += trace->stacks.count;
+    array_push(&run->traces, (struct run_trace){.trace = trace, .shelved = shelved});
+    return true;
 }
 
 static int is_trace_name(const struct dirent *entry)
@@ -220,6 +229,20 @@ void run_close(struct run *run)
     array_free(&run->unreadable);
     arena_free(&run->arena);
     free(run);
+}
+
+void run_take_stacks(struct run *run, struct run_trace *source)
+{
+    struct run_trace *previous = run->off_the_shelf;
+    if (!source->shelved || source == previous)
+        return;
+    if (previous) {
+        trace_drop_stacks(previous->trace);
+        calls_forget(previous);
+        matches_forget(previous);
+    }
+    trace_restore_stacks(source->trace);
+    run->off_the_shelf = source;
 }
 
 enum trace_condition run_condition(const struct run *run)

@@ -18,6 +18,7 @@ struct run_trace {
     ARRAY(uint32_t) processes; /* indexes into the run's processes, by process_id */
     struct trace_calls *calls;
     struct trace_matches *matches;
+    bool shelved; /* see run_take_stacks */
 };
 
 /* Processes are named by their index in the run, which stays the same while a trace grows. */
@@ -58,6 +59,8 @@ struct run {
     struct arena arena;
     struct call_tables *calls;
     struct matcher *matcher;
+    size_t resident_stacks;
+    struct run_trace *off_the_shelf;
     struct population_cache *populations;
 };
 
@@ -68,6 +71,10 @@ bool run_refresh(struct run *run);
 /* Applies the suppressions to later queries; call it again after loading more. The caller keeps and frees them. */
 void run_suppress(struct run *run, struct suppressions *suppressions);
 void run_close(struct run *run);
+
+/* In a large job most traces do not keep their stacks in memory. This makes the trace's `stacks` readable until it is
+ * called for another, as every function that takes a stack or a site may do. */
+void run_take_stacks(struct run *run, struct run_trace *source);
 
 /* The worst condition of any trace. */
 enum trace_condition run_condition(const struct run *run);

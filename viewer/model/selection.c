@@ -100,7 +100,7 @@ static bool collect_claims(struct walk *walk)
         struct standing standing = moment_standing(run, &query->at, process);
         if (standing.scan < 0)
             continue;
-        const struct population *population = population_get(run, process, standing, false, &walk->watch);
+        const struct population *population = population_get_lean(run, process, standing, &walk->watch);
         if (!population)
             return false;
         array_each(node, &population->graph.nodes)
@@ -214,6 +214,30 @@ static void walk_population(struct walk *walk, struct population *population, bo
     }
 }
 
+static void count_left_out(struct selection *selection, const struct population *population)
+{
+    for (uint32_t entry = 0; entry < population->left_out.count; entry++) {
+        if (entry)
+            selection_hide(selection, entry, population->left_out.at[entry]);
+        else
+            tally_add(&selection->totals[CATEGORY_REACHABLE], population->left_out.at[entry]);
+    }
+}
+
+/* Reachable blocks are needed one by one to show them, for the paths through them, and to settle claims on them. */
+static struct population *population_for(struct walk *walk, uint32_t process, struct standing standing, bool births)
+{
+    struct selection *selection = walk->selection;
+    const struct query *query = selection->query;
+    if (selection->members_only && standing.scan >= 0 && !(query->show & SHOW(REACHABLE)) && !births &&
+        !walk->claims.count) {
+        struct population *lean = population_get_lean(selection->run, process, standing, &walk->watch);
+        if (!lean || !(lean->graph.severed && query->paths && query->show & SHOW(POSSIBLE)))
+            return lean;
+    }
+    return population_get(selection->run, process, standing, query->hindsight, &walk->watch);
+}
+
 static bool walk_process(struct walk *walk, uint32_t process)
 {
     struct selection *selection = walk->selection;
@@ -221,11 +245,12 @@ static bool walk_process(struct walk *walk, uint32_t process)
     struct standing standing = moment_standing(selection->run, &query->at, process);
     if (!standing.present)
         return true;
-    struct population *population = population_get(selection->run, process, standing, query->hindsight, &walk->watch);
     bool births = selection->births || asks_for_births(&query->filter);
+    struct population *population = population_for(walk, process, standing, births);
     if (!population || (births && !population_load_births(population, &walk->watch)))
         return false;
     set_birth_limits(walk, process);
+    count_left_out(selection, population);
     walk_population(walk, population,
                     query->at.kind == MOMENT_END && run_process_data(selection->run, process)->process.end == END_EXEC);
     if (selection->leave)

@@ -23,7 +23,8 @@ struct selection {
     /* Optional: called after the visits in a population. */
     void (*leave)(void *context, struct population *population);
     void *context;
-    bool births; /* load them for every population */
+    bool births;       /* load them for every population */
+    bool members_only; /* the visitor looks at no nodes but those selected, and their holders if paths are asked for */
 
     /* Sums that selection_walk fills in, whatever is shown. */
     struct tally totals[CATEGORY_COUNT];

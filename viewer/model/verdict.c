@@ -188,7 +188,7 @@ bool verdict_lost_since(struct run *run, const struct query *query, uint32_t *pr
         struct query at_scan = {moment_of_scan(scans[i]), SHOW(DEFINITE) | SHOW(INDIRECT),
                                 .filter.scope = query->filter.scope};
         at_scan.at.scanned_only = true;
-        struct selection selection = {run, &at_scan, note_loss, .context = &losses};
+        struct selection selection = {run, &at_scan, note_loss, .context = &losses, .members_only = true};
         losses.added = (struct tally){0};
         selection_walk(&selection, NULL);
         array_free(&selection.hidden);

@@ -125,7 +125,9 @@ static const char *entry_name(struct run *run, const struct record *record, stru
 static void write_entry(FILE *out, struct run *run, const struct record *record, struct map *written)
 {
     struct entry entry = {0};
-    const struct trace *trace = run->processes.at[record_process(record)].trace;
+    struct run_trace *source = &run->traces.at[run->processes.at[record_process(record)].trace_index];
+    const struct trace *trace = source->trace;
+    run_take_stacks(run, source);
     add_kind(&entry, record);
     add_stack(&entry, trace, record->group ? trace->sites.at[record->group->site].stack : record->finding->check.stack);
     const char *body = text_join(entry.lines.at, entry.lines.count, "\n   ", &entry.arena);
