@@ -4,10 +4,12 @@
 
 enum heap_family { FAMILY_MALLOC, FAMILY_NEW, FAMILY_NEW_ARRAY };
 
+/* clang-format off */
+
 /* Exported by the probe. */
 #define STANDARD_CALLS(X) \
-    X(malloc)             \
-    X(calloc) X(realloc) X(reallocarray) X(memalign) X(aligned_alloc) X(posix_memalign) X(valloc) X(pvalloc) X(free)
+    X(malloc) X(calloc) X(realloc) X(reallocarray) X(memalign) X(aligned_alloc) X(posix_memalign) X(valloc) \
+    X(pvalloc) X(free)
 
 /* X(name, family, alignment) */
 #define NEW_OPERATORS(X)                                 \
@@ -79,24 +81,25 @@ enum heap_family { FAMILY_MALLOC, FAMILY_NEW, FAMILY_NEW_ARRAY };
     X(mi_rezalloc, b)         \
     X(mi_recalloc, (b) * (c))
 
-#define EXTENDED_FREES(X)                                                                                          \
-    X(dallocx)                                                                                                     \
-    X(sdallocx) X(free_sized) X(free_aligned_sized) X(cfree) X(tc_free) X(tc_free_sized) X(tc_cfree) X(tc_delete)  \
-        X(tc_delete_sized) X(tc_deletearray) X(tc_deletearray_sized) X(mi_free) X(mi_free_size) X(mi_free_aligned) \
-            X(mi_free_size_aligned)
+#define EXTENDED_FREES(X) \
+    X(dallocx) X(sdallocx) X(free_sized) X(free_aligned_sized) X(cfree) X(tc_free) X(tc_free_sized) X(tc_cfree) \
+    X(tc_delete) X(tc_delete_sized) X(tc_deletearray) X(tc_deletearray_sized) X(mi_free) X(mi_free_size) \
+    X(mi_free_aligned) X(mi_free_size_aligned)
 
 /* Calls that tell the program how much of a block it may use. They make no event. */
-#define EXTENDED_SIZE_QUERIES(X) X(sallocx) X(nallocx) X(tc_malloc_size) X(tc_nallocx) X(mi_usable_size) X(mi_good_size)
+#define EXTENDED_SIZE_QUERIES(X) \
+    X(sallocx) X(nallocx) X(tc_malloc_size) X(tc_nallocx) X(mi_usable_size) X(mi_good_size)
 
 /* X(name, ...) for the calls of FAMILY_MALLOC. */
-#define MALLOC_FAMILY_CALLS(X)                                                                       \
-    STANDARD_CALLS(X)                                                                                \
-    EXTENDED_ALLOCATIONS(X) EXTENDED_TEXT_COPIES(X) EXTENDED_RESIZES(X) EXTENDED_FREES(X) X(xallocx) \
-        X(tc_posix_memalign) X(mi_posix_memalign)
+#define MALLOC_FAMILY_CALLS(X) \
+    STANDARD_CALLS(X) EXTENDED_ALLOCATIONS(X) EXTENDED_TEXT_COPIES(X) EXTENDED_RESIZES(X) EXTENDED_FREES(X) \
+    X(xallocx) X(tc_posix_memalign) X(mi_posix_memalign)
 
 enum heap_call {
 #define X(name, ...) CALL_##name,
     MALLOC_FAMILY_CALLS(X) NEW_OPERATORS(X) DELETE_OPERATORS(X)
 #undef X
-        HEAP_CALL_COUNT
+    HEAP_CALL_COUNT
 };
+
+/* clang-format on */
