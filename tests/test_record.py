@@ -68,7 +68,8 @@ def test_the_command_inherits_the_same_descriptors_signals_and_limits(work):
 
 def test_python_still_gets_its_keyboard_interrupt(work):
     script = "import os, time\ntry: os.kill(os.getpid(), 2); time.sleep(5)\nexcept KeyboardInterrupt: print('caught')"
-    done = work.record("/usr/bin/python3", "-c", script, preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL))
+    done = work.record("/usr/bin/python3", "-c", script,
+                       preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL))
     assert done.stdout == "caught\n"
 
 
@@ -233,7 +234,8 @@ def test_a_full_disk_leaves_the_program_running(work, program):
 
 
 def test_a_sandbox_without_ptrace_gives_live_objects_and_the_reason(work, program):
-    done = work.run(program, "sandbox", LEAKTRAIL, "record", "-o", "run.trail", "--error-exitcode", "9", program, status=9)
+    done = work.run(program, "sandbox", LEAKTRAIL, "record", "-o", "run.trail", "--error-exitcode", "9", program,
+                    status=9)
     assert "refused" in done.stderr and "no leaks" not in done.stderr.lower()
     report = work.report()
     assert not report["processes"][0]["scanned"] and total(made_in(report, "leak_last", "live")) == (1, 200)

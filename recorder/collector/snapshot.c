@@ -34,7 +34,7 @@ bool record_snapshot(pid_t pid, struct snapshot_result *result, struct error *er
     if (!lobby)
         return error_set(error, "process %d was not started by leaktrail record", pid);
 
-    struct seat reply;
+    struct seat reply = {0};
     bool scanned = lobby_ask(lobby, SEAT_WANTS_SNAPSHOT, pid, &reply) ||
                    error_set(error, "the recording of process %d has ended", pid);
     if (scanned && reply.answer < 0)

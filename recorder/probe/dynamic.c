@@ -106,6 +106,8 @@ static Elf64_Sym *find_by_sysv_hash(const struct dynamic *module, const char *na
 
 Elf64_Sym *dynamic_find(const struct dynamic *module, const char *name)
 {
+    if (!module->symbols)
+        return NULL;
     if (module->gnu_hash)
         return find_by_gnu_hash(module, name);
     return module->sysv_hash ? find_by_sysv_hash(module, name) : NULL;

@@ -79,7 +79,7 @@ size_t environment_space(char *const *entries)
     if (!probe.lobby)
         return 0;
     char *list = environment_value(entries, PRELOAD), *lobby = environment_value(entries, LOBBY_VARIABLE);
-    bool another_recording = lobby && strncmp(lobby, lobby_entry + sizeof LOBBY_VARIABLE, strlen(lobby));
+    bool another_recording = lobby && strncmp(lobby, lobby_entry + sizeof LOBBY_VARIABLE, strlen(lobby)) != 0;
     if (another_recording || (lobby && list && find_probe(list) == list && probe_is_loadable()))
         return 0;
     size_t count = 0;

@@ -124,7 +124,7 @@ static sighandler_t change_handler(sighandler_t (*real)(int, sighandler_t), int 
 {
     if (!is_watched(signal))
         return real(signal, handler);
-    struct sigaction before, after;
+    struct sigaction before = {0}, after = {0};
     change_action(signal, NULL, &before);
     sighandler_t old = real(signal, handler);
     if (old == SIG_ERR)

@@ -8,7 +8,8 @@ import subprocess
 from measure import WORKLOADS, Bench, Command, main
 
 MOST_CREDIT = 20  # beyond this advantage the added cost is within noise, and would skew the mean
-REDIS = """redis-benchmark -s redis.sock -q -P 16 -n 300000 -r 100000 -t set,lpush,sadd; redis-cli -s redis.sock shutdown"""
+REDIS = """redis-benchmark -s redis.sock -q -P 16 -n 300000 -r 100000 -t set,lpush,sadd
+redis-cli -s redis.sock shutdown"""
 Row = tuple[float, float, float, float]
 
 
@@ -32,15 +33,18 @@ def compare(bench: Bench, name: str, command: Command, prefix: Command) -> Row:
                                         [bench.tool, "report", "run.trail"], rounds=1)
     counted = int(peer_report.output.split("calls to allocation functions: ")[-1].split()[0])
     whole = json.loads(bench.run([bench.tool, "report", "--format", "json", "--top", "1", "run.trail"]).output)
-    if not (whole["complete"] and whole["processes"][0]["scanned"] and whole["totals"]["allocations"] >= 0.98 * counted):
+    scanned = whole["complete"] and whole["processes"][0]["scanned"]
+    if not scanned or whole["totals"]["allocations"] < 0.98 * counted:
         raise SystemExit(f"{name}: the trace is incomplete or unscanned")
 
     def advantage(base: float, theirs: float, own: float) -> float:
         return (theirs - base) / max(own - base, (theirs - base) / MOST_CREDIT)
 
     row = (advantage(native.wall, peer.wall, ours.wall), advantage(native.cpu, peer.cpu, ours.cpu),
-           peer_report.wall / report.wall, (bench.folder / "run.trail").stat().st_size / bench.peer_trace().stat().st_size)
-    print(f"{name:11}{native.wall:8.2f}{peer.wall:10.2f}{ours.wall:10.2f}" + "".join(f"{x:9.2f}" for x in row), flush=True)
+           peer_report.wall / report.wall,
+           (bench.folder / "run.trail").stat().st_size / bench.peer_trace().stat().st_size)
+    print(f"{name:11}{native.wall:8.2f}{peer.wall:10.2f}{ours.wall:10.2f}" + "".join(f"{x:9.2f}" for x in row),
+          flush=True)
     return row
 
 
@@ -76,7 +80,7 @@ def other_programs(bench: Bench) -> None:
 
 
 def server(bench: Bench) -> None:
-    redis = ["redis-server", "--port", "0", "--unixsocket", "redis.sock", "--save", "", "--io-threads", "1"]
+    redis = ["redis-server", "--port", "0", "--unixsocket", "redis.sock", "--save", ""]
     script = f'"$@" & until redis-cli -s redis.sock ping; do sleep 0.01; done; {REDIS}; wait'
     native, peer, ours = bench.fastest(*(["sh", "-c", script, "sh", *command]
                                          for command in (redis, bench.heaptrack(redis), bench.record(redis))))
@@ -109,13 +113,14 @@ def short_processes(bench: Bench) -> None:
     for shell, program in (("sh", "/bin/true"), ("bash", "/bin/true"), ("bash", "/bin/echo $i")):
         loop = [shell, "-c", f"i=0; while [ $i -lt 1000 ]; do {program}; i=$((i + 1)); done"]
         native, ours = bench.fastest(loop, bench.record(loop))
-        bench.judge(f"1,000 of {program} from {shell} ({native.wall:.2f} s), times native", ours.wall / native.wall, most=3)
+        bench.judge(f"1,000 of {program} from {shell} ({native.wall:.2f} s), times native",
+                    ours.wall / native.wall, most=3)
 
 
 def threads(bench: Bench) -> None:
     allocations, costs = 16_000_000, {}
     for count in (1, 2, 16, 64):
-        command = [bench.build("churn.c"), str(allocations), str(count)]
+        command: Command = [bench.build("churn.c"), str(allocations), str(count)]
         native, ours = bench.fastest(command, bench.record(command))
         costs[count] = (ours.cpu - native.cpu) / (2 * allocations)
         print(f"{count:2} threads: {costs[count] * 1e9:.1f} ns of added CPU per event, "

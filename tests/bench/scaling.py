@@ -24,7 +24,7 @@ def peaks(bench: Bench, command: Command) -> tuple[float, float]:
 def memory(bench: Bench) -> None:
     shapes = bench.build("shapes.c")
     for threads in (1, 64):
-        command = [shapes, "threads", "500000", str(threads)]
+        command: Command = [shapes, "threads", "500000", str(threads)]
         added = peaks(bench, bench.record(command))[0] - peaks(bench, command)[0]
         bench.judge(f"MB added to a program with {threads} busy threads", added, most=8 + threads)
     empty, full = (peaks(bench, bench.record([shapes, "tree", blocks]))[1] for blocks in ("1", "10000000"))
@@ -73,13 +73,13 @@ def watch_viewer(bench: Bench, trace: str) -> tuple[float, float]:
 
 
 def long_trace(bench: Bench) -> None:
-    command = [bench.build("shapes.c"), "tree", "1000000", "49500000"]
+    command: Command = [bench.build("shapes.c"), "tree", "1000000", "49500000"]
     duration = bench.run(bench.record(command)).wall
     bench.run(bench.heaptrack(command))
     peer = bench.run(["heaptrack_print", "-l", "-f", bench.peer_trace()]).wall
-    report, *seeks = bench.fastest([bench.tool, "report", "run.trail"],
-                                   *([bench.tool, "report", "--at", f"{duration * part / 10:.3f}s", "run.trail"]
-                                     for part in range(1, 8)))
+    seeking: list[Command] = [[bench.tool, "report", "--at", f"{duration * part / 10:.3f}s", "run.trail"]
+                              for part in range(1, 8)]
+    report, *seeks = bench.fastest([bench.tool, "report", "run.trail"], *seeking)
     seek = max(cost.wall for cost in seeks)
     first_screen, peak = watch_viewer(bench, "run.trail")
     print(f"100 M events, 1 M live: heaptrack_print {peer:.2f} s, report {report.wall * 1000:.0f} ms, "
@@ -88,7 +88,8 @@ def long_trace(bench: Bench) -> None:
     bench.judge("open and seek, times faster", peer / seek, least=50)
     bench.judge("viewer's MB", peak, most=256)
     bench.run(bench.record([*command[:-1], "499500000"]))
-    bench.judge("viewer's memory at ten times the events, times that", watch_viewer(bench, "run.trail")[1] / peak, most=1.2)
+    bench.judge("viewer's memory at ten times the events, times that",
+                watch_viewer(bench, "run.trail")[1] / peak, most=1.2)
 
 
 def growth(bench: Bench) -> None:
