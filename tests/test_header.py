@@ -54,10 +54,11 @@ def test_a_plugin_of_several_files(work):
 def test_handles_are_counted_per_type_and_misuse_shows_their_history(work):
     report = run(work, "misuse")
     assert summary(leaked(report)) == [("a_t", 1, 0), ("b_t", 1, 0)]
-    checks = {check["check"]: check for check in report["checks"]}
-    assert {name: check["count"] for name, check in checks.items()} == {"handle-use-after-free": 3, "handle-double-free": 1}
-    for check in checks.values():
-        assert [functions(related)[1] for related in check["related"]] == ["frees", "makes"] and "a_t" in check["message"]
+    assert sorted((check["check"], check["count"]) for check in report["checks"]) == [
+        ("handle-double-free", 1), ("handle-use-after-free", 3)]
+    for check in report["checks"]:
+        assert [functions(related)[1] for related in check["related"]] == ["frees", "makes"]
+        assert "a_t" in check["message"]
 
 
 def test_pools_within_pools(work):
@@ -81,7 +82,8 @@ def test_marks_and_scans_are_moments(work):
     run(work, "phases")
 
     def sizes(moment, *states):
-        return sorted(o["bytes"] for o in work.report("--at", moment)["objects"] if o["state"] in states and o["bytes"] < 50)
+        objects = work.report("--at", moment)["objects"]
+        return sorted(o["bytes"] for o in objects if o["state"] in states and o["bytes"] < 50)
 
     assert sizes("loaded", "live") == [11] and sizes("scan:1", "definite") == [11]
     assert 22 in sizes("scan:1", "reachable") and sizes("end", "definite") == [11, 44]
@@ -97,4 +99,5 @@ def test_the_sample_fails_a_job(work):
     work.record(BUILD / "samples" / "texpool", flags=["--error-exitcode", "3"], status=3)
     report = work.report()
     assert total(leaked(report)) == (8, 4096)
-    assert [o["labels"] for o in leaked(report) if o["type"] == "texture_t"] == [[f"level{n}/wall3.png" for n in (7, 17, 27, 37)]]
+    textures, = (o for o in leaked(report) if o["type"] == "texture_t")
+    assert textures["labels"] == [f"level{n}/wall3.png" for n in (7, 17, 27, 37)]

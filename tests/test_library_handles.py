@@ -14,7 +14,8 @@ def types(report):
 
 
 def lost(report):
-    return [(functions(o)[1], o["bytes"]) for o in report["objects"] if o["state"] in ("definite", "indirect", "possible")]
+    return [(functions(o)[1], o["bytes"]) for o in report["objects"]
+            if o["state"] in ("definite", "indirect", "possible")]
 
 
 def run_ucx(work, mode, status=0, **env):
@@ -70,10 +71,9 @@ def build_verbs(work, *flags, name="verbs"):
     return work.compile("handles/verbs.c", library, *flags, output=name)
 
 
-VERBS = {**dict.fromkeys(["struct ibv_device *[]", "struct ibv_context", "struct ibv_pd", "struct ibv_mr", "struct ibv_cq",
-                          "struct ibv_comp_channel", "struct ibv_srq", "struct ibv_ah", "struct rdma_event_channel",
-                          "struct rdma_addrinfo", "struct rdma_cm_event", "struct ibv_context *[]"], 1),
-         "struct ibv_qp": 2, "struct rdma_cm_id": 2}
+VERBS = Counter(f"struct {name}" for name in [
+    "ibv_device *[]", "ibv_context", "ibv_pd", "ibv_mr", "ibv_cq", "ibv_comp_channel", "ibv_srq", "ibv_ah", "ibv_qp",
+    "ibv_qp", "rdma_event_channel", "rdma_addrinfo", "rdma_cm_event", "rdma_cm_id", "rdma_cm_id", "ibv_context *[]"])
 
 
 @pytest.mark.parametrize("flags", [[], ["-no-pie", "-fno-pie"], ["-fno-plt", "-Wl,-z,now"]], ids=" ".join)
@@ -91,7 +91,7 @@ def test_verbs_handles_agree_with_the_librarys_count(work, flags):
 def test_verbs_in_plugins_that_are_loaded_locally_one_after_another(work):
     plugins = [build_verbs(work, "-shared", "-fPIC", name=name) for name in ("first", "second")]
     work.record(work.compile("handles/host.c"), "leak", *plugins)
-    assert types(work.report()) == {kind: 2 * count for kind, count in VERBS.items()}
+    assert types(work.report()) == VERBS + VERBS
 
 
 def test_using_a_freed_protection_domain(work):

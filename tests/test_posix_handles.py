@@ -1,9 +1,8 @@
 """Descriptors, streams, threads and mappings."""
-import mmap
 import os
 import sys
-from collections import Counter
 from fnmatch import fnmatch
+from mmap import PAGESIZE
 
 import pytest
 
@@ -16,9 +15,12 @@ def run(work, scenario, *flags, **options):
     return work.report()
 
 
+def leaker(entry):
+    return next((name for name in functions(entry) if name.startswith("leak_")), functions(entry)[1])
+
+
 def leakers(report):
-    return Counter({(name, o["type"]): o["count"] for o in leaked(report)
-                    for name in [next((f for f in functions(o) if f.startswith("leak_")), functions(o)[1])]})
+    return {(leaker(o), o["type"]): o["count"] for o in leaked(report)}
 
 
 def faults(report):
@@ -27,7 +29,8 @@ def faults(report):
 
 @pytest.mark.parametrize("way", ["", "cloexec"])
 def test_every_descriptor_is_named_with_its_call_and_label(work, way):
-    *lines, kernel_count = work.record(work.compile("handles/descriptors.c", "-U_FORTIFY_SOURCE"), way).stdout.splitlines()
+    program = work.compile("handles/descriptors.c", "-U_FORTIFY_SOURCE")
+    *lines, kernel_count = work.record(program, way).stdout.splitlines()
     found = leaked(work.report())
     assert total(found)[0] == int(kernel_count) == len(lines) > 35
     for call, kind, label in (line.split("|") for line in lines):
@@ -35,14 +38,14 @@ def test_every_descriptor_is_named_with_its_call_and_label(work, way):
         assert any(fnmatch(text, label) for text in labels), (call, label, labels)
 
 
-@pytest.mark.parametrize("way", ["close", "close_range", "closefrom"])
+@pytest.mark.parametrize("way", ["close", "close_range", "closefrom", "syscall"])
 def test_closing_is_seen_without_a_scan(work, way):
     done = work.record(work.compile("handles/descriptors.c"), way, "then killed", status=137)
     assert done.stdout.endswith("\n0\n") and not [o for o in work.report()["objects"] if o["class"] == "fd"]
 
 
-def test_a_descriptor_closed_by_a_raw_system_call_is_no_leak(work):
-    done = work.record(work.compile("handles/descriptors.c"), "raw")
+def test_a_descriptor_closed_where_no_wrapper_sees_it_is_no_leak(work):
+    done = work.record(work.compile("handles/descriptors.c"), "unseen")
     assert done.stdout.endswith("\n0\n") and not leaked(work.report())
 
 
@@ -80,15 +83,16 @@ def test_a_name_set_after_the_first_allocation_reaches_the_trace(work):
     run(work, "names")
     content = second_reader.Trace((work.path / "run.trail").read_bytes())
     texts = [None, *bytes(byte for byte, in content.rows["text"]).decode().split("\0")]
-    assert list({row[1]: texts[row[3]] for row in content.rows["threads"]}.values()) == ["posix", "by-setname", "by-prctl"]
+    names = {row[1]: texts[row[3]] for row in content.rows["threads"]}
+    assert list(names.values()) == ["posix", "by-setname", "by-prctl"]
 
 
 def test_mappings_follow_partial_unmaps_and_mremap(work):
     report = run(work, "mappings")
-    found = {next(f for f in functions(o) if f.startswith("leak_")): (o["count"], o["bytes"] // mmap.PAGESIZE, o["labels"])
-             for o in leaked(report)}
-    assert found == {"leak_both_ends": (2, 8, ["anonymous"]), "leak_failed_remap": (1, 3, ["anonymous"]),
-                     "leak_shrunk": (1, 4, ["anonymous"]), "leak_grown_file": (1, 50, ["/dev/zero"])}
+    found = {leaker(o): (o["count"], o["bytes"], o["labels"]) for o in leaked(report)}
+    assert found == {"leak_both_ends": (2, 8 * PAGESIZE, ["anonymous"]), "leak_shrunk": (1, 10, ["anonymous"]),
+                     "leak_failed_remap": (1, 3 * PAGESIZE, ["anonymous"]),
+                     "leak_grown_file": (1, 50 * PAGESIZE, ["/dev/zero"])}
 
 
 def test_handles_are_judged_where_the_heap_cannot_be_read(work):
@@ -102,8 +106,8 @@ def test_handles_are_judged_where_the_heap_cannot_be_read(work):
 @pytest.mark.parametrize("interpreter, script", [
     ("dash", "x=$(ls / | wc -l); while read -r line; do :; done </etc/passwd; (echo $x | cat >/dev/null)"),
     ("bash", "x=$(ls / | wc -l); while read -r line; do :; done </etc/passwd; cat <<<$x >/dev/null"),
-    (sys.executable, "import os, threading\nx = [str(i) for i in range(200000)]\nt = threading.Thread(target=os.getpid)\n"
-                     "t.start()\nt.join()\nopen('/etc/passwd').close()"),
+    (sys.executable, "import os, threading\nx = [str(i) for i in range(200000)]\n"
+                     "t = threading.Thread(target=os.getpid)\nt.start()\nt.join()\nopen('/etc/passwd').close()"),
 ], ids=["dash", "bash", "python"])
 def test_a_correct_script_leaves_no_handle(work, interpreter, script):
     (work.path / "script").write_text(script + "\n")

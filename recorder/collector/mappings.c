@@ -27,7 +27,7 @@ static void add(struct image *image, struct mapping mapping, struct range range)
         return;
     mapping.range = range;
     mapping.object =
-        mapping.site ? stream_acquire(image->stream, CLASS_MMAP, mapping.site, range.end - range.start, mapping.label)
+        mapping.site ? stream_acquire(image->stream, CLASS_MMAP, mapping.site, mapping_size(&mapping), mapping.label)
                      : 0;
     image->handles.last_object = mapping.object ?: image->handles.last_object;
     insert(&image->mappings, mapping);
@@ -68,16 +68,16 @@ static string_id label_of(struct image *image, const struct reader *reader, enum
     return file && file->label ? file->label : writer_string(image->collector->writer, fd < 0 ? "anonymous" : "a file");
 }
 
-static void map(struct image *image, struct reader *reader, enum map_call call, const struct map_message *message)
+static void map(struct image *image, struct reader *reader, enum map_call call, const struct map_message *message,
+                struct range range)
 {
     static const char *const names[] = {"mmap", "mremap", "shmat"};
-    struct mapping mapping = {.for_allocator = message->for_allocator};
+    struct mapping mapping = {.wanted_end = message->end, .for_allocator = message->for_allocator};
     if (!mapping.for_allocator && call < MAP_CALL_SBRK) {
         mapping.label = label_of(image, reader, call, message->fd);
         mapping.site = stacks_site(&image->collector->stacks, &reader->stack, entry_frame(image, names[call]),
                                    CLASS_MMAP, call == MAP_CALL_SHMAT ? "shared memory segment" : "mapping");
     }
-    struct range range = {message->start, message->end};
     cut(image, range, false, 0, NULL);
     add(image, mapping, range);
 }
@@ -85,7 +85,8 @@ static void map(struct image *image, struct reader *reader, enum map_call call, 
 void mappings_apply(struct image *image, struct reader *reader, enum message_kind kind, enum map_call call,
                     const struct map_message *message)
 {
-    struct range range = {message->start, message->end};
+    uint64_t unit = call == MAP_CALL_SBRK ? 1 : getpagesize();
+    struct range range = {message->start, (message->end + unit - 1) & -unit};
     if (range.start >= range.end)
         return;
     if (kind == MESSAGE_REMAP_FAILED) {
@@ -95,7 +96,7 @@ void mappings_apply(struct image *image, struct reader *reader, enum message_kin
         }
     }
     if (kind == MESSAGE_MAP)
-        map(image, reader, call, message);
+        map(image, reader, call, message, range);
     reader->remapping.count = 0;
     if (kind == MESSAGE_UNMAP || kind == MESSAGE_REMAP) {
         static const char *const names[] = {"munmap", "mremap", "shmdt"};

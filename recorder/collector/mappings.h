@@ -10,11 +10,17 @@ struct reader;
 
 struct mapping {
     struct range range;
-    object_id object; /* none for the allocator's, for sbrk, and for inherited ones */
+    uint64_t wanted_end; /* before it was rounded up to a page */
+    object_id object;    /* none for the allocator's, for sbrk, and for inherited ones */
     site_id site;
     string_id label;
     bool for_allocator;
 };
+
+static inline uint64_t mapping_size(const struct mapping *mapping)
+{
+    return (mapping->wanted_end < mapping->range.end ? mapping->wanted_end : mapping->range.end) - mapping->range.start;
+}
 
 typedef ARRAY(struct mapping) mapping_list;
 

@@ -86,7 +86,7 @@ static void gather(const struct image *image, struct publication *publication)
         ranges_add(mapping->for_allocator ? &input->allocator_mappings : &input->program_mappings, mapping->range);
         if (mapping->object)
             publish_add_handle(publication, (struct scan_node){.object = mapping->object,
-                                                               .size = mapping->range.end - mapping->range.start,
+                                                               .size = mapping_size(mapping),
                                                                .address = mapping->range.start,
                                                                .site = mapping->site,
                                                                .label = mapping->label});

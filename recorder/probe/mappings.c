@@ -3,14 +3,9 @@
 #include <sys/mman.h>
 #include <sys/shm.h>
 
+#include "recorder/handles/posix/raw_calls.h"
 #include "recorder/probe/allocator.h"
 #include "recorder/probe/hooks.h"
-
-static uintptr_t page_end(const void *start, size_t length)
-{
-    uintptr_t page = getpagesize();
-    return ((uintptr_t)start + length + page - 1) & -page;
-}
 
 static void send_range(enum message_kind kind, enum map_call call, struct caller caller, const void *return_address,
                        const void *start, uintptr_t end, int fd)
@@ -39,14 +34,14 @@ static void *wrap_mmap(void *hint, size_t length, int protection, int flags, int
 {
     void *start = mmap(hint, length, protection, flags, fd, offset);
     if (start != MAP_FAILED)
-        SEND_FILE(MESSAGE_MAP, MAP_CALL_MMAP, start, page_end(start, length), flags & MAP_ANONYMOUS ? -1 : fd);
+        SEND_FILE(MESSAGE_MAP, MAP_CALL_MMAP, start, (uintptr_t)start + length, flags & MAP_ANONYMOUS ? -1 : fd);
     return start;
 }
 
 static int wrap_munmap(void *start, size_t length)
 {
     if ((uintptr_t)start % getpagesize() == 0 && length && length <= FRAME_ADDRESS_MASK)
-        SEND(MESSAGE_UNMAP, MAP_CALL_MMAP, start, page_end(start, length));
+        SEND(MESSAGE_UNMAP, MAP_CALL_MMAP, start, (uintptr_t)start + length);
     return munmap(start, length);
 }
 
@@ -56,12 +51,12 @@ static void *wrap_mremap(void *old, size_t old_length, size_t length, int flags,
     enum { KEEPS_OLD_RANGE = 4 };
     bool releases = old_length && (uintptr_t)old % getpagesize() == 0 && !(flags & KEEPS_OLD_RANGE);
     if (releases)
-        SEND(MESSAGE_REMAP, MAP_CALL_MREMAP, old, page_end(old, old_length));
+        SEND(MESSAGE_REMAP, MAP_CALL_MREMAP, old, (uintptr_t)old + old_length);
     void *start = mremap(old, old_length, length, flags, target);
     if (start != MAP_FAILED)
-        SEND(MESSAGE_MAP, MAP_CALL_MREMAP, start, page_end(start, length));
+        SEND(MESSAGE_MAP, MAP_CALL_MREMAP, start, (uintptr_t)start + length);
     else if (releases)
-        SEND(MESSAGE_REMAP_FAILED, MAP_CALL_MREMAP, old, page_end(old, old_length));
+        SEND(MESSAGE_REMAP_FAILED, MAP_CALL_MREMAP, old, (uintptr_t)old + old_length);
     return start;
 }
 
@@ -71,7 +66,7 @@ static void *wrap_shmat(int id, const void *hint, int flags)
     KEEP_ERRNO();
     struct shmid_ds segment;
     if (start != (void *)-1 && !shmctl(id, IPC_STAT, &segment))
-        SEND(MESSAGE_MAP, MAP_CALL_SHMAT, start, page_end(start, segment.shm_segsz));
+        SEND(MESSAGE_MAP, MAP_CALL_SHMAT, start, (uintptr_t)start + segment.shm_segsz);
     return start;
 }
 
@@ -93,10 +88,11 @@ static void *wrap_sbrk(intptr_t increment)
 
 void mappings_hook(const struct loaded_module *module)
 {
+    /* syscall is among them since one pass over the relocations is cheaper than two. */
     static const struct hook hooks[] = {
         {"mmap", wrap_mmap, NULL},     {"mmap64", wrap_mmap, NULL}, {"munmap", wrap_munmap, NULL},
         {"mremap", wrap_mremap, NULL}, {"shmat", wrap_shmat, NULL}, {"shmdt", wrap_shmdt, NULL},
-        {"sbrk", wrap_sbrk, NULL},
+        {"sbrk", wrap_sbrk, NULL},     {"syscall", raw_call, NULL},
     };
     /* UCX's libucm takes the addresses of these functions in order to patch their code. */
     if (module->role != MODULE_LIBC && module->role != MODULE_LOADER && !dynamic_find(&module->dynamic, "ucm_mmap"))

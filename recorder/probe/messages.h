@@ -96,8 +96,8 @@ enum map_call { MAP_CALL_MMAP, MAP_CALL_MREMAP, MAP_CALL_SHMAT, MAP_CALL_SBRK };
 /* The detail is an enum map_call. The key is the same for all mappings, which can overlap in any way. */
 struct map_message {
     uint64_t key;
-    uint64_t start, end;
-    int32_t fd; /* that mmap was given; -1 for anonymous memory */
+    uint64_t start, end; /* as asked for, not rounded to pages */
+    int32_t fd;          /* that mmap was given; -1 for anonymous memory */
     bool for_allocator;
 };
 

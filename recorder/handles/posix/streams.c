@@ -35,7 +35,7 @@ static void adopted(struct handle_call *call, enum handle_kind kind, int fd, uin
         before;                              \
         uintptr_t result = real(PASS_WORDS); \
         if (result)                          \
-            after;                           \
+            (after);                         \
         return result;                       \
     }
 

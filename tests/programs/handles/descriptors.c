@@ -1,8 +1,8 @@
 /* Opens descriptors in every way, and prints the call, the type and the label of each. With an argument, it then closes
  * them in that way. Last it prints how many more it has open than it began with, by the kernel's count. */
 #include <dirent.h>
+#include <dlfcn.h>
 #include <fcntl.h>
-#include <mqueue.h>
 #include <pty.h>
 #include <signal.h>
 #include <sys/epoll.h>
@@ -58,6 +58,7 @@ static SITE void open_files(void)
     PLAIN("*/t??????", mkostemp, NAME("tXXXXXX"), O_CLOEXEC);
     PLAIN("*/t??????.c", mkstemps, NAME("tXXXXXX.c"), 2);
     PLAIN("*/t??????.c", mkostemps, NAME("tXXXXXX.c"), 2, O_CLOEXEC);
+    PLAIN("*/a", syscall, SYS_openat, AT_FDCWD, "a", O_RDONLY);
     PLAIN("*memfd:scratch*", memfd_create, "scratch", 0);
     snprintf(shared, sizeof shared, "/leaktrail-test-%d", getpid());
     PLAIN("*/leaktrail-test-*", shm_open, shared, O_CREAT | O_RDWR, 0600);
@@ -141,8 +142,11 @@ int main(int argc, char **argv)
     for (int i = 0; i < count; i++)
         if (!strcmp(way, "close"))
             close(fds[i]);
-        else if (!strcmp(way, "raw"))
+        else if (!strcmp(way, "syscall"))
             syscall(SYS_close, fds[i]);
+    if (!strcmp(way, "unseen"))
+        for (int i = 0; i < count; i++)
+            ((int (*)(int))dlsym(RTLD_DEFAULT, "__close"))(fds[i]);
     if (!strcmp(way, "closefrom"))
         closefrom(3);
     if (!strcmp(way, "close_range") && close_range(3, ~0U, 0))

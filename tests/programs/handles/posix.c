@@ -198,7 +198,7 @@ static inline char *anonymous(int pages)
 
 LEAK(both_ends, !munmap(anonymous(10) + PAGES(3), PAGES(2)))
 LEAK(failed_remap, mremap(anonymous(3), PAGES(3), 1ULL << 60, MREMAP_MAYMOVE) == MAP_FAILED)
-LEAK(shrunk, mremap(anonymous(9), PAGES(9), PAGES(4), 0) != MAP_FAILED)
+LEAK(shrunk, mremap(anonymous(9), PAGES(9), 10, 0) != MAP_FAILED)
 
 static SITE void leak_grown_file(void)
 {
