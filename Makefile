@@ -9,13 +9,14 @@ JOBS ?= $(shell nproc)
 
 LIBRARIES = libdw libelf liblz4 libxxhash ncursesw json-c capstone
 LIBRARY_FLAGS := $(patsubst -I%,-isystem %,$(filter -I%,$(shell $(PKG_CONFIG) --cflags $(LIBRARIES) 2>/dev/null)))
-LIBS := $(shell $(PKG_CONFIG) --libs $(LIBRARIES) 2>/dev/null) -liberty -lm -pthread
+LIBS := $(shell $(PKG_CONFIG) --libs $(LIBRARIES) 2>/dev/null) -liberty -ldl -lm -pthread
 SOURCE_FLAGS = -std=gnu11 -D_GNU_SOURCE -DLEAKTRAIL_VERSION='"$(VERSION)"' -I. -Irecorder/include $(LIBRARY_FLAGS) \
 	-Wall -Wextra -Wshadow -Wstrict-prototypes $(WERROR)
 TOOL_FLAGS = $(if $(SANITIZE),-fsanitize=$(SANITIZE) -fno-sanitize-recover=all)
-# The probe runs inside malloc and under exceptions, and must never bind a symbol lazily.
+# The probe runs inside malloc and under exceptions, and must never bind a symbol lazily. It defines libc's
+# functions under their own names and calls C from assembly, so it undoes some of a distribution's flags.
 PROBE_FLAGS = -fPIC -fvisibility=hidden -ftls-model=initial-exec -fasynchronous-unwind-tables -fno-plt \
-	-U_FORTIFY_SOURCE -fno-stack-protector
+	-Wp,-U_FORTIFY_SOURCE,-U_FILE_OFFSET_BITS,-U_TIME_BITS -fno-stack-protector -fno-lto
 PROBE_LINK = -shared -static-libgcc -Wl,-z,now,-z,defs,-z,nodelete,-z,noseparate-code,--as-needed -ldl -pthread
 
 find = $(sort $(shell find $(1) -name '$(2)'))
@@ -28,7 +29,7 @@ UNIT_TESTS = $(patsubst tests/unit/%.c,$(BUILD)/unit/%,$(wildcard tests/unit/*.c
 SAMPLES = $(patsubst %.c,$(BUILD)/%,$(wildcard samples/*.c))
 ALL_CODE := $(foreach pattern,*.c *.h *.cpp,$(call find,format recorder viewer tests samples,$(pattern)))
 
-.PHONY: all samples units demo test lint tidy bench clean
+.PHONY: all samples units demo test lint tidy bench install uninstall deb clean
 all: $(BUILD)/leaktrail $(BUILD)/libleaktrail.so
 samples: $(SAMPLES)
 units: $(UNIT_TESTS)
@@ -93,6 +94,20 @@ $(BUILD)/tidy/%.ok: % .clang-tidy
 	clang-tidy --quiet $< -- $(if $(filter %.cpp,$<),-std=c++17 -fsized-deallocation,$(SOURCE_FLAGS)) \
 		$(shell $(PKG_CONFIG) --cflags-only-I mpich | sed 's/-I/-isystem /g') >$@.log 2>&1 || { cat $@.log; false; }
 	@mv $@.log $@
+
+install uninstall deb: export VERSION := $(VERSION)
+install uninstall: export prefix := $(prefix)
+install: all
+	@.ci/install add $(BUILD)
+
+uninstall:
+	@.ci/install remove
+
+deb:
+	@.ci/install-packages build deb
+	@eval "$$(DEB_BUILD_MAINT_OPTIONS=hardening=+all dpkg-buildflags --export=sh)" && \
+		$(MAKE) -s -j$(JOBS) BUILD=$(BUILD)/deb all
+	@.ci/make-deb $(BUILD)/deb $(BUILD)
 
 clean:
 	rm -rf $(BUILD)

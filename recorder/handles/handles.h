@@ -22,7 +22,8 @@ struct handle_call {
 
 /* Only in the wrapper's own function. */
 #define HANDLE_CALL(name_, function_) \
-    ((struct handle_call){.name = (name_), .function = (const void *)(function_), .caller = ARCH_CALLER()})
+    ((struct handle_call){            \
+        .name = (name_), .function = (const void *)(function_), .caller = ARCH_CALLER(), .nested = false})
 
 /* Where the program called the library that this thread is in. */
 extern __thread struct call_place handle_current_call;

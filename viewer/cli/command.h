@@ -40,6 +40,17 @@ enum option_id {
     OPTION_COUNT
 };
 
+struct option_row {
+    const char *name;
+    const char *value; /* NULL for a flag; completion goes by this too */
+    const char *help;
+};
+
+extern const struct option_row option_rows[OPTION_COUNT];
+extern const char option_letters[OPTION_COUNT];
+/* The categories that the option's list may name, or 0 if it takes none. */
+unsigned option_categories(enum option_id id);
+
 /* What the user asked for. Suppression files are already loaded. */
 struct request {
     char **operands; /* ends with NULL */
@@ -58,6 +69,7 @@ struct request {
 struct command {
     const char *name, *operands, *purpose;
     const char *examples;
+    const char *formats;                  /* the choices of --format */
     size_t least_operands, most_operands; /* no limit if the most is 0 */
     bool runs_operands;                   /* options end at the first operand */
     enum option_id options[OPTION_COUNT];
@@ -73,6 +85,8 @@ bool request_parse(const struct command *command, int count, char **arguments, s
                    struct error *error);
 void request_free(struct request *request);
 void command_help(const struct command *command, FILE *out);
+/* Tells the shells' completion scripts what the last of `words`, which follow the program's name, may become. */
+void complete(const struct command *const *commands, size_t command_count, char **words, int count);
 bool parse_number(const char *text, long least, long most, long *number, struct error *error);
 /* Gives the place of a word among choices such as "off|on". */
 bool parse_choice(const char *text, const char *choices, long *index, struct error *error);

@@ -62,7 +62,7 @@ static int compare(struct request *request, struct run *const runs[2], diff_writ
 static bool check_request(const struct request *request, long *format, struct error *error)
 {
     struct error cause;
-    if (!parse_choice(request->given[OPTION_FORMAT] ?: "text", "text|json", format, &cause))
+    if (!parse_choice(request->given[OPTION_FORMAT] ?: "text", command_diff.formats, format, &cause))
         return error_set(error, "--format: %s", cause.text);
     if (request->operand_count == 1 && !request->given[OPTION_OLD_AT] && !request->given[OPTION_NEW_AT])
         return error_set(error, "diff takes OLD NEW, or one trace with --old-at; see 'leaktrail diff --help'");
@@ -94,6 +94,7 @@ const struct command command_diff = {
     .examples = "  leaktrail diff before.trail after.trail\n"
                 "  leaktrail diff --error-exitcode 1 main.trail branch.trail\n"
                 "  leaktrail diff --show all --old-at scan:1 --new-at scan:2 server.trail\n",
+    .formats = "text|json",
     .least_operands = 1,
     .most_operands = 2,
     .options = {OPTION_TUI, OPTION_FORMAT, OPTION_SHOW, OPTION_BY, OPTION_OLD_AT, OPTION_NEW_AT, OPTION_TOP,

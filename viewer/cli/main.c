@@ -52,6 +52,8 @@ int main(int count, char **arguments)
         status = EXIT_TROUBLE;
     } else if (strcmp(word, "--version") == 0) {
         puts("leaktrail " LEAKTRAIL_VERSION);
+    } else if (strcmp(word, "--complete") == 0 && count > 2) {
+        complete(commands, COMMAND_COUNT, arguments + 2, count - 2);
     } else if (strcmp(word, "help") == 0 && count > 2) {
         status = run_named_command(2, (char *[]){arguments[2], "--help", NULL}, &error);
     } else if (strcmp(word, "--help") == 0 || strcmp(word, "-h") == 0 || strcmp(word, "help") == 0) {

@@ -6,11 +6,7 @@
 #include "viewer/cli/command.h"
 #include "viewer/model/text.h"
 
-static const struct option_row {
-    const char *name;
-    const char *value; /* NULL for a flag */
-    const char *help;
-} rows[OPTION_COUNT] = {
+const struct option_row option_rows[OPTION_COUNT] = {
     [OPTION_OUTPUT] = {"output", "FILE", "write to this file"},
     [OPTION_BUFFERS] = {"buffers", "off|on|strict", "how closely to check MPI buffers (on)"},
     [OPTION_SNAPSHOT_EVERY] = {"snapshot-every", "DURATION", "also scan for leaks this often, as in 30s"},
@@ -38,9 +34,14 @@ static const struct option_row {
     [OPTION_HELP] = {"help", NULL, "show this help"},
 };
 
-static const char letters[OPTION_COUNT] = {[OPTION_OUTPUT] = 'o', [OPTION_HELP] = 'h'};
+const char option_letters[OPTION_COUNT] = {[OPTION_OUTPUT] = 'o', [OPTION_HELP] = 'h'};
 
 enum { FIRST_CODE = 256 }; /* what getopt_long returns for option 0 */
+
+unsigned option_categories(enum option_id id)
+{
+    return id == OPTION_SHOW ? SHOW_ALL : id == OPTION_FAIL_ON ? SHOW_LOST | SHOW(REACHABLE) : 0;
+}
 
 bool parse_number(const char *text, long least, long most, long *number, struct error *error)
 {
@@ -68,20 +69,20 @@ static bool apply(struct request *request, enum option_id id, const char *value,
     bool valid = true;
     switch (id) {
     case OPTION_BUFFERS:
-        valid = parse_choice(value, rows[id].value, &number, error);
+        valid = parse_choice(value, option_rows[id].value, &number, error);
         request->record.buffers = number;
         break;
     case OPTION_BY:
-        valid = parse_choice(value, rows[id].value, &number, error);
+        valid = parse_choice(value, option_rows[id].value, &number, error);
         request->query.by = number;
         break;
     case OPTION_SNAPSHOT_EVERY:
         return (text_parse_duration(value, &request->record.snapshot_every) && request->record.snapshot_every) ||
                error_set(error, "'%s' is not a duration such as 500ms, 30s or 5m", value);
     case OPTION_SHOW:
-        return categories_parse(value, SHOW_ALL, &request->query.show, error);
+        return categories_parse(value, option_categories(id), &request->query.show, error);
     case OPTION_FAIL_ON:
-        return categories_parse(value, SHOW_LOST | SHOW(REACHABLE), &request->fail_on, error);
+        return categories_parse(value, option_categories(id), &request->fail_on, error);
     case OPTION_TOP:
         valid = parse_number(value, 1, INT_MAX, &number, error);
         request->report.top = number;
@@ -113,13 +114,14 @@ static bool take(struct request *request, enum option_id id, const char *value, 
         array_push(&request->suppression_files, request->given[id]);
         return suppressions_load(&request->suppressions, request->given[id], error);
     }
-    return apply(request, id, request->given[id], &cause) || error_set(error, "--%s: %s", rows[id].name, cause.text);
+    return apply(request, id, request->given[id], &cause) ||
+           error_set(error, "--%s: %s", option_rows[id].name, cause.text);
 }
 
 static enum option_id option_of(int code)
 {
     for (enum option_id id = 1; id < OPTION_COUNT; id++)
-        if (code == FIRST_CODE + (int)id || (code && code == letters[id]))
+        if (code == FIRST_CODE + (int)id || (code && code == option_letters[id]))
             return id;
     return OPTION_END;
 }
@@ -128,9 +130,9 @@ static bool refuse(const struct command *command, int code, const char *word, st
 {
     enum option_id id = option_of(optopt);
     if (code == ':')
-        return error_set(error, "%s needs a value: %s", word, rows[id].value);
+        return error_set(error, "%s needs a value: %s", word, option_rows[id].value);
     if (optopt >= FIRST_CODE)
-        return error_set(error, "--%s takes no value", rows[id].name);
+        return error_set(error, "--%s takes no value", option_rows[id].name);
     return error_set(error, "unknown option '%s'; see 'leaktrail %s --help'", optopt ? (char[]){'-', optopt, 0} : word,
                      command->name);
 }
@@ -142,8 +144,8 @@ static bool read_options(const struct command *command, int count, char **argume
     bool has_output = false;
     for (size_t i = 0; command->options[i]; i++) {
         enum option_id id = command->options[i];
-        table[i + 1] =
-            (struct option){rows[id].name, rows[id].value ? required_argument : no_argument, NULL, FIRST_CODE + id};
+        table[i + 1] = (struct option){option_rows[id].name, option_rows[id].value ? required_argument : no_argument,
+                                       NULL, FIRST_CODE + id};
         has_output |= id == OPTION_OUTPUT;
     }
     const char *short_options =
@@ -196,10 +198,10 @@ void command_help(const struct command *command, FILE *out)
     bool has_lists = false;
     fprintf(out, "usage: leaktrail %s [OPTION]... %s\n\n%s.\n\n", command->name, command->operands, command->purpose);
     for (const enum option_id *id = command->options; *id; id++) {
-        const struct option_row *row = &rows[*id];
-        const char *form =
-            arena_format(&arena, "%s--%s %s", letters[*id] ? arena_format(&arena, "-%c, ", letters[*id]) : "",
-                         row->name, row->value ?: "");
+        const struct option_row *row = &option_rows[*id];
+        const char *form = arena_format(&arena, "%s--%s %s",
+                                        option_letters[*id] ? arena_format(&arena, "-%c, ", option_letters[*id]) : "",
+                                        row->name, row->value ?: "");
         fprintf(out, "  %-28s%s\n", form, row->help);
         has_lists |= *id == OPTION_FAIL_ON;
     }

@@ -90,6 +90,7 @@ const struct command command_report = {
                 "  leaktrail report --at peak --by type --top 10 run.trail\n"
                 "  leaktrail report --gen-suppressions -o known.supp run.trail\n"
                 "  leaktrail report --suppressions known.supp --error-exitcode 1 job/\n",
+    .formats = format_names,
     .least_operands = 1,
     .options = {OPTION_FORMAT, OPTION_SHOW, OPTION_BY, OPTION_AT, OPTION_TOP, OPTION_FILTER, OPTION_RANK,
                 OPTION_LAUNCHER, OPTION_SUPPRESSIONS, OPTION_NO_DEFAULT_SUPPRESSIONS, OPTION_GEN_SUPPRESSIONS,
