@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <pthread.h>
 #include <signal.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -14,8 +15,9 @@
 #include "format/base/map.h"
 #include "format/base/memory.h"
 
-enum { MAX_COPIED_BYTES = 2 << 20, FIRST_BYTES = 1024 };
+enum { MAX_COPIED_BYTES = 2 << 20, MAX_ALL_COPIED_BYTES = 128 << 20, FIRST_BYTES = 1024 };
 
+static atomic_size_t copied_bytes;
 static __thread bool guarded;
 static struct sigaction unguarded;
 
@@ -30,7 +32,8 @@ void elf_image_spell_build_id(char *text, const void *id, ssize_t length)
 static void load(struct elf_image *image, int fd)
 {
     bool packaged = strncmp(image->path, "/usr/", 5) == 0 || strncmp(image->path, "/lib", 4) == 0;
-    image->copied = !packaged && image->size <= MAX_COPIED_BYTES;
+    image->copied = !packaged && image->size <= MAX_COPIED_BYTES && copied_bytes < MAX_ALL_COPIED_BYTES;
+    copied_bytes += image->copied ? image->size : 0;
     int flags = image->copied ? MAP_ANONYMOUS | MAP_POPULATE : MAP_NORESERVE;
     void *bytes = mmap(NULL, image->size, PROT_READ | PROT_WRITE, MAP_PRIVATE | flags, image->copied ? -1 : fd, 0);
     if (bytes == MAP_FAILED)
@@ -88,6 +91,7 @@ void elf_image_close(struct elf_image *image)
     if (!image)
         return;
     elf_end(image->elf);
+    copied_bytes -= image->copied ? image->size : 0;
     if (image->bytes)
         munmap(image->bytes, image->size);
     free(image->path);

@@ -19,7 +19,8 @@ struct candidate {
     const struct type *type;
     enum fit fit;
     uint16_t header;
-    bool array, final;
+    bool array;
+    bool final;       /* no later clue can be better */
     bool provisional; /* bytes, in a function that only passes the block on */
 };
 
@@ -31,9 +32,10 @@ struct climb {
     bool kept;         /* a function on the way holds on to the block, and may be handing out only a part of it */
     bool count_is_one; /* calloc was asked for one element */
     bool text;         /* a function that is known to make characters made it */
-    bool unproven; /* the last wrapper has no debug information, so only its caller shows that it returns anything */
-    bool in_plumbing;
-    unsigned arrives, wrappers;
+    bool unproven;     /* the last wrapper lacks debug information, so its caller must use the result */
+    bool in_plumbing;  /* the last frame had ROLE_PLUMBING */
+    unsigned arrives;  /* how the next frame gets the block */
+    unsigned wrappers;
     struct candidate best;
 };
 
@@ -90,13 +92,14 @@ static bool counts_elements(const struct climb *climb, const struct fate *fate, 
         return clue->contained == CONTAINED_IN_ARRAY;
     const struct amount *amounts = fate->arguments;
     /* As in calloc(count, size) and reallocarray(old, count, size), or their wrappers. */
-    int first_count = climb->allocator == ROLE_REALLOC                          ? 1
-                      : climb->allocator == ROLE_CALLOC && !climb->count_is_one ? 0
-                                                                                : SIZE_ARGUMENTS;
-    for (int i = 0; i < SIZE_ARGUMENTS; i++)
-        if (is_constant(amounts[i], size))
-            return i > first_count && (is_variable(amounts[i - 1]) ||
-                                       (climb->allocator == ROLE_REALLOC && is_constant(amounts[i - 1], 1)));
+    bool resizes = climb->allocator == ROLE_REALLOC, counts = climb->allocator == ROLE_CALLOC && !climb->count_is_one;
+    for (int i = 0; i < SIZE_ARGUMENTS; i++) {
+        if (!is_constant(amounts[i], size))
+            continue;
+        if (resizes)
+            return i > 1 && (is_variable(amounts[i - 1]) || is_constant(amounts[i - 1], 1));
+        return counts && i > 0 && is_variable(amounts[i - 1]);
+    }
     for (int i = 0; i < SIZE_ARGUMENTS; i++)
         if (amounts[i].scale > 1 && size % amounts[i].scale == 0 && amounts[i].offset % size == 0)
             return true;
@@ -222,8 +225,8 @@ static struct frame_row *frame_of(struct ledger *ledger, stack_id stack)
 /* Without its debug information, libc has no name for the function that asprintf calls. */
 static enum role role_at(struct ledger *ledger, stack_id stack)
 {
-    const struct frame_row *frame = frame_of(ledger, stack),
-                           *caller = frame_of(ledger, ledger->stacks.at[stack].caller);
+    const struct frame_row *frame = frame_of(ledger, stack);
+    const struct frame_row *caller = frame_of(ledger, ledger->stacks.at[stack].caller);
     bool helper = !frame->role && caller->role == ROLE_TEXT_OUT_PARAMETER && caller->module == frame->module;
     return helper ? ROLE_TEXT_OUT_PARAMETER : frame->role;
 }
@@ -310,13 +313,8 @@ void infer_from_vtable(struct ledger *ledger, site_id id, struct shape *class)
     } else if (fit && (!verdict.shape || verdict.guessed ||
                        (verdict.shape->type.kind == TYPE_DYNAMIC && fit == FIT_EXACT && !verdict.array))) {
         /* Any other type that the code gave holds the object as a member or an element. */
-        verdict = (struct verdict){class,
-                                   0,
-                                   FROM_VTABLE,
-                                   verdict.wrappers,
-                                   fit == FIT_ARRAY,
-                                   .guessed = fit == FIT_PREFIX || fit == FIT_ARRAY ||
-                                              (fit == FIT_UNKNOWN && site->sizes.step)};
+        verdict = (struct verdict){class, 0, FROM_VTABLE, verdict.wrappers, .array = fit == FIT_ARRAY};
+        verdict.guessed = fit == FIT_PREFIX || fit == FIT_ARRAY || (fit == FIT_UNKNOWN && site->sizes.step);
     }
     ledger_judge(ledger, id, verdict);
 }

@@ -18,7 +18,6 @@ struct shape {
     struct map members; /* what retention.c knows, by offset */
 };
 
-/* Weakest first. */
 enum evidence { FROM_NOTHING, FROM_HOLDER, FROM_CODE, FROM_VTABLE };
 
 struct verdict {

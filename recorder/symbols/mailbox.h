@@ -7,7 +7,7 @@
 struct mailbox;
 typedef void mail_handler(void *owner, const void *message);
 
-/* The thread runs with signals blocked, and calls `on_idle` whenever it has caught up. */
+/* The thread starts with every signal blocked, and calls `on_idle` whenever it has caught up. */
 struct mailbox *mailbox_start(void *owner, void (*on_idle)(void *owner));
 /* Room for the next message, which mailbox_post hands over. */
 void *mailbox_draft(struct mailbox *box, mail_handler *handler, size_t size);
