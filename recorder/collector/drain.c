@@ -80,7 +80,7 @@ static bool read_ring(struct image *image, struct reader *reader)
             scouted = scout_ahead(image, reader, tail);
         struct header header = header_at(reader, tail);
         const uint64_t *body = body_at(reader, tail);
-        __builtin_prefetch(body + 64);
+        __builtin_prefetch(body + 256, 0, 0);
         if (!is_whole(reader, tail, header))
             return give_up(image), true;
         if ((reader->asking = header.kind >= FIRST_REQUEST))

@@ -42,7 +42,7 @@ uint32_t scout_ahead(const struct image *image, const struct reader *reader, uin
     for (unsigned left = MESSAGES_AHEAD; left-- && is_whole(reader, position, header = header_at(reader, position));
          position += header.words) {
         const uint64_t *body = body_at(reader, position);
-        __builtin_prefetch(body + 256);
+        __builtin_prefetch(body + 256, 0, 0);
         if (header.kind == MESSAGE_STACK && many_sites)
             foresee_stack(&stack, image, reader, header, body);
         if (header.kind < MESSAGE_ALLOCATE || header.kind > MESSAGE_RESIZED || header.words != 3)

@@ -25,7 +25,7 @@ enum {
     LOBBY_SEATS = 64,
     MAX_SEGMENTS = 16,
     MAX_RINGS = 1 << MAX_SEGMENTS,
-    FIRST_RING_WORDS = 256 << 10,
+    FIRST_RING_WORDS = 512 << 10,
     LATER_RING_WORDS = 64 << 10,
     RING_HEADER_BYTES = 384 << 10, /* struct ring, then the probe's own state for the thread */
     CHANNEL_HEADER_BYTES = 1024,

@@ -183,12 +183,6 @@ static void mark_lost(struct marking *marking)
     array_free(&lost);
 }
 
-static int by_target(const void *a, const void *b)
-{
-    uint32_t first = ((const struct scan_edge *)a)->to, second = ((const struct scan_edge *)b)->to;
-    return (first > second) - (first < second);
-}
-
 static void collect_edges(struct marking *marking, size_t first_unreachable)
 {
     struct scan_result *result = marking->result;
@@ -197,7 +191,6 @@ static void collect_edges(struct marking *marking, size_t first_unreachable)
     uint32_t *latest_source = memory_zeroed(marking->graph.count, sizeof *latest_source); /* plus one */
     for (size_t i = first_unreachable; i < result->order.count; i++) {
         uint32_t block = result->order.at[i];
-        size_t first_edge = result->edges.count;
         each_pointer(pointer, &marking->graph, block) {
             uint32_t target = pointer->target;
             if (result->states[target] == STATE_REACHABLE || result->verdicts[target].holder == block ||
@@ -206,9 +199,6 @@ static void collect_edges(struct marking *marking, size_t first_unreachable)
             latest_source[target] = block + 1;
             array_push(&result->edges, (struct scan_edge){block, target});
         }
-        /* In order, they compress well. */
-        if (result->edges.count > first_edge + 1)
-            qsort(result->edges.at + first_edge, result->edges.count - first_edge, sizeof *result->edges.at, by_target);
     }
     free(latest_source);
 }

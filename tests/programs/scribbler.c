@@ -14,7 +14,7 @@ int main(int argc, char **argv)
             start = from, end = to;
     }
     /* The messages, which follow the probe's own state. */
-    uint64_t *words = (uint64_t *)(end - (2 << 20)) - 512;
+    uint64_t *words = (uint64_t *)(end - (4 << 20)) - 512;
     for (int round = 0; round < 2000; round++) {
         void *p = malloc(random() % 100);
         USE(p);
