@@ -189,6 +189,16 @@ static bool describe_copy(struct image *image, struct handle *copy, const struct
     return true;
 }
 
+static uint32_t parent_of(const struct image *image, const struct handle_message *message)
+{
+    const struct handle *parent = NULL;
+    if (message->kind == HANDLE_POOLED)
+        parent = handles_find(image, HANDLE_POOL, 0, message->variable);
+    else if (message->parent_kind && message->parent_kind != HANDLE_DESCRIPTOR)
+        parent = handles_find(image, message->parent_kind, message->parent, 0);
+    return parent ? parent - image->handles.all.at : 0;
+}
+
 static void acquire(struct image *image, struct reader *reader, struct handle_value *value,
                     const struct handle_message *message, const char *label)
 {
@@ -209,11 +219,7 @@ static void acquire(struct image *image, struct reader *reader, struct handle_va
     value->nested_count = (shared ? value->nested_count : 0) + message->nested;
     if (message->nested)
         return;
-    const struct handle *parent = made.kind == HANDLE_POOLED ? handles_find(image, HANDLE_POOL, 0, made.variable)
-                                  : message->parent_kind && !is_copy
-                                      ? handles_find(image, message->parent_kind, message->parent, 0)
-                                      : NULL;
-    made.parent = parent ? parent - handles->all.at : 0;
+    made.parent = parent_of(image, message);
     bool scoped = handle_kind_is(made.kind, HANDLE_SCOPED), has_text = label && *label;
     made.site = stacks_site(&image->collector->stacks, &reader->stack, wrapped_find(image, message->call)->entry,
                             kinds[made.kind].class, scoped && has_text ? label : kinds[made.kind].type);

@@ -40,7 +40,8 @@ static void choose_blocks(struct publication *publication)
     const struct scan_result *result = &publication->result;
     uint32_t *nodes = publication->node_of_block = memory_zeroed(blocks->count, sizeof *nodes);
     for (uint32_t block = 0; block < blocks->count; block++)
-        if (!(blocks->at[block].flags & BLOCK_INHERITED) || result->states[block] != STATE_REACHABLE)
+        if (!(blocks->at[block].flags & BLOCK_INHERITED) ||
+            (result->states[block] != STATE_REACHABLE && result->states[block] != STATE_LIVE))
             for (uint32_t step = block; step != NO_HOLDER && !nodes[step]; step = result->verdicts[step].holder)
                 nodes[step] = true;
     for (uint32_t block = 0; block < blocks->count; block++) {
@@ -92,7 +93,8 @@ static string_id name_pointer(struct publication *publication, uint32_t index)
     const struct block *blocks = publication->input.blocks.at;
     const struct scan_result *result = &publication->result;
     struct verdict verdict = result->verdicts[index];
-    if (result->states[index] == STATE_DEFINITE || result->states[index] == STATE_HELD)
+    enum object_state state = result->states[index];
+    if (state == STATE_DEFINITE || state == STATE_HELD || state == STATE_LIVE)
         return 0;
     return verdict.holder == NO_HOLDER
                ? name_root(publication, result->roots.at[verdict.offset], blocks[index].site)

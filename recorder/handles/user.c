@@ -31,7 +31,7 @@ static void tell_handle(struct handle_call *call, enum handle_verb verb, const c
 static void tell_pool(struct handle_call *call, enum handle_verb verb, uint64_t pool, struct handle_message message,
                       const char *type)
 {
-    message.variable = message.parent = pool;
+    message.variable = pool;
     handle_tell(call, verb, message, type);
 }
 
