@@ -43,6 +43,7 @@ $(BUILD)/probe/%.o: %.c Makefile
 	$(CC) $(SOURCE_FLAGS) $(CPPFLAGS) $(CFLAGS) $(PROBE_FLAGS) -MMD -MP -c -o $@ $<
 
 $(BUILD)/tool/viewer/model/suppressions.o: viewer/model/built-in.supp
+$(BUILD)/probe/recorder/handles/mpi/table.o: recorder/handles/mpi/calls.txt
 
 $(BUILD)/tool.a: $(filter-out $(MAIN_OBJECT),$(TOOL_OBJECTS))
 	rm -f $@ && $(AR) qcs $@ $^

@@ -17,6 +17,20 @@ bool checks_repeat(struct image *image, uint64_t group)
     return number;
 }
 
+struct check *checks_of_group(struct image *image, uint64_t group)
+{
+    return checks_amend(image->collector, map_get(&image->collector->check_groups, map_hash_pair(group, image->id)));
+}
+
+bool checks_has_role(struct image *image, const struct check *check, const char *role)
+{
+    string_id wanted = writer_string(image->collector->writer, role);
+    for (uint32_t i = 0; i < check->related_count; i++)
+        if (check->related[i].role == wanted)
+            return true;
+    return false;
+}
+
 void checks_dismiss(struct image *image, uint64_t group)
 {
     map_put(&image->collector->check_groups, map_hash_pair(group, image->id));

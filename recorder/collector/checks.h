@@ -15,4 +15,7 @@ void checks_relate(struct image *image, struct check *check, const char *role, s
 void checks_blame_block(struct image *image, struct check *check, const struct live_block *block);
 /* A finding that the caller is about to change. */
 struct check *checks_amend(struct collector *collector, uint32_t number);
+/* The same, for a group that has been added. */
+struct check *checks_of_group(struct image *image, uint64_t group);
+bool checks_has_role(struct image *image, const struct check *check, const char *role);
 void checks_flush(struct collector *collector);

@@ -5,6 +5,7 @@
 #include "recorder/collector/files.h"
 #include "recorder/collector/heap.h"
 #include "recorder/collector/lineage.h"
+#include "recorder/collector/mpi.h"
 #include "recorder/collector/verdicts.h"
 #include "recorder/collector/wishes.h"
 
@@ -20,6 +21,8 @@ bool dispatch_message(struct image *image, struct reader *reader, enum message_k
 {
     if (kind == MESSAGE_HANDLE)
         return handles_apply(image, reader, detail, body, words);
+    if (kind == MESSAGE_LOAN)
+        return lent_apply(image, reader, detail, body, words);
     /* A copy, which the program cannot change, with zeros after it for a short message or an unended text. */
     enum { PADDING_WORDS = MESSAGE_WORDS(sizeof(struct final_scan_message)) };
     uint64_t copy[MAX_RECORD_WORDS + PADDING_WORDS];
@@ -65,15 +68,18 @@ bool dispatch_message(struct image *image, struct reader *reader, enum message_k
     case MESSAGE_CALL:
         wrapped_define(image, message);
         return true;
-    case MESSAGE_LIBRARY:
+    case MESSAGE_TRAITS:
         if (copy[0] < image->files.count)
-            stacks_mark_module(&image->collector->stacks, image->files.at[copy[0]].id, MODULE_IS_LIBRARY);
+            stacks_mark_module(&image->collector->stacks, image->files.at[copy[0]].id, copy[1]);
         return true;
     case MESSAGE_TYPE:
         wishes_name_type(image, message);
         return true;
     case MESSAGE_IGNORE:
         wishes_ignore(image, copy[0]);
+        return true;
+    case MESSAGE_MPI:
+        mpi_apply(image, reader, detail, message);
         return true;
     case MESSAGE_EXEC:
         lineage_exec(image, message);

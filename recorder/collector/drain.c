@@ -214,6 +214,7 @@ static bool read_rings(struct image *image, bool *done)
     for (size_t i = 0; i < image->readers.count && !image->ended; i++) {
         struct reader *reader = image->readers.at[i];
         if (reader->tail != reader->visible && !reader->asking) {
+            reader->last_drain = image->drain_count;
             moved |= read_ring(image, reader);
             *done &= !reader->blocked || (int32_t)(reader->tail - reader->goal) >= 0;
         }
@@ -226,6 +227,7 @@ bool drain_events(struct image *image)
     enum { HOPELESS_STALLS = 1000 };
     if (image->ended)
         return false;
+    image->drain_count++;
     add_segments(image);
     read_heads(image);
     array_each(reader, &image->readers)
@@ -274,6 +276,16 @@ bool drain_image(struct image *image)
             drain_events(image);
     }
     return any;
+}
+
+/* A message that follows from the reader's own can have been read one drain earlier at most. */
+bool drain_is_alone(const struct image *image, const struct reader *reader)
+{
+    array_each(other, &image->readers)
+        if (*other != reader &&
+            ((*other)->ring->head != (*other)->tail || (*other)->last_drain + 1 >= image->drain_count))
+            return false;
+    return image->channel->ring_count == image->readers.count;
 }
 
 bool drain_has_news(struct image *image)

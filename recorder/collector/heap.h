@@ -73,6 +73,8 @@ static inline void heap_release(struct image *image, struct reader *reader, enum
     uint64_t caller = message.caller ?: reader->stack.keys[reader->stack.depth];
     image->freed.at[image->freed_count++ % REMEMBERED_FREES] =
         (struct freed_block){message.address, block, caller, stack, call, !message.caller};
+    if (__builtin_expect(image->lent.blocks.count, 0))
+        lent_block_freed(image, reader, message.caller == 0);
 }
 
 void heap_begin_resize(struct image *image, struct reader *reader, enum heap_call call, struct free_message message);

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "format/base/memory.h"
+#include "recorder/collector/mpi.h"
 
 struct image *image_create(struct collector *collector, uid_t owner, pid_t pid)
 {
@@ -50,6 +51,8 @@ void image_end(struct image *image, enum process_end end, int status, const char
         map_remove(&collector->images_by_pid, image->pid);
     if (!image->id)
         return;
+    lent_end(image);
+    mpi_end(image, end, status);
     image->process.finished = true;
     image->process.end = end;
     image->process.status = status;
@@ -89,6 +92,7 @@ void image_free(struct image *image)
     mappings_free(&image->mappings);
     wrapped_free(&image->calls);
     handles_free(&image->handles);
+    lent_free(&image->lent);
     free(image->next_stamps);
     free(image->exec_path);
     free(image);

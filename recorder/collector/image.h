@@ -3,6 +3,7 @@
 
 #include "recorder/collector/collector.h"
 #include "recorder/collector/handles.h"
+#include "recorder/collector/lent.h"
 #include "recorder/collector/live.h"
 #include "recorder/collector/mappings.h"
 #include "recorder/collector/wrapped.h"
@@ -27,6 +28,9 @@ struct reader {
     uint64_t unplaced_caller;
     frame_id unplaced_entry;
     mapping_list remapping;
+    uint64_t last_drain;    /* that found it busy */
+    uint32_t failing_check; /* of the MPI call whose error handler is running */
+    struct loan brief_loan;
     uint64_t numbered_stacks[STACK_NUMBERS]; /* their hashes */
     struct thread_stack stack;
 };
@@ -55,6 +59,7 @@ struct image {
     ARRAY(struct reader *) readers;
     uint32_t *next_stamps; /* for each stripe */
     bool skipped_stamps;
+    uint64_t drain_count;
 
     process_id id; /* none until the first message */
     struct process process;
@@ -88,6 +93,7 @@ struct image {
     struct mappings mappings;
     struct wrapped_calls calls;
     struct handles handles;
+    struct lent lent;
 
     thread_id thread_count;
     struct map threads;       /* from a tid to its thread_id */

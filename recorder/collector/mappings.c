@@ -103,8 +103,16 @@ void mappings_apply(struct image *image, struct reader *reader, enum message_kin
         bool has_stack = image->collector->options->free_stacks && !message->for_allocator && call < MAP_CALL_SBRK;
         stack_id stack =
             has_stack ? stacks_define(&image->collector->stacks, &reader->stack, entry_frame(image, names[call])) : 0;
+        if (kind == MESSAGE_UNMAP)
+            lent_unmapped(image, reader, range, stack);
         cut(image, range, call == MAP_CALL_SHMAT, stack, kind == MESSAGE_REMAP ? &reader->remapping : NULL);
     }
+}
+
+const struct mapping *mappings_at(const struct mappings *mappings, uint64_t address)
+{
+    struct mapping **found = tfind(&(struct range){address, address + 1}, &mappings->tree, by_range);
+    return found ? *found : NULL;
 }
 
 /* twalk passes no context before glibc 2.30. */

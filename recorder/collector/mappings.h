@@ -30,6 +30,8 @@ struct mappings {
 
 void mappings_apply(struct image *image, struct reader *reader, enum message_kind kind, enum map_call call,
                     const struct map_message *message);
+/* NULL if there is none. */
+const struct mapping *mappings_at(const struct mappings *mappings, uint64_t address);
 /* By address. The caller frees the list. */
 mapping_list mappings_list(const struct mappings *mappings);
 struct mappings mappings_inherit(const struct mappings *mappings);

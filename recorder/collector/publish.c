@@ -82,7 +82,7 @@ static string_id name_root(struct publication *publication, struct root root, si
     case ROOT_UNJOINED:
         return writer_string(publication->writer, "a finished thread that was not joined");
     case ROOT_RUNTIME:
-        return writer_string(publication->writer, "the C runtime");
+        return writer_string(publication->writer, "the C or MPI runtime");
     default:
         return writer_string(publication->writer, "inherited at fork");
     }

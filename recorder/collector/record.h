@@ -5,8 +5,7 @@
 #include <sys/types.h>
 
 #include "format/base/error.h"
-
-enum buffer_checks { BUFFERS_OFF, BUFFERS_ON, BUFFERS_STRICT };
+#include "recorder/probe/messages.h"
 
 struct record_options {
     char *const *command; /* ends with NULL */

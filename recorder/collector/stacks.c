@@ -135,12 +135,13 @@ static void place_site(const struct stacks *stacks, const struct thread_stack *s
         if (module == previous)
             continue;
         previous = module;
+        facts->of_mpi |= stacks_module_is(stacks, module, MODULE_IS_MPI);
         if (module == stacks->probe_module)
             wrapper = wrapper ?: i;
         else if (stacks_module_is(stacks, module, MODULE_IS_LIBRARY))
             library = library ?: i;
         else if ((wrapper || library) && is_callback(stacks, stack, library ?: wrapper, module))
-            wrapper = library = 0;
+            wrapper = library = facts->of_mpi = 0;
     }
     facts->call = (uint32_t)stack->hashes[stack->depth] | 1;
     facts->within = wrapper ? (uint32_t)stack->hashes[wrapper - 1] | 1 : 0;

@@ -35,6 +35,7 @@ struct site_facts {
     uint32_t within;  /* the `call` of the wrapped call whose library made this one, or 0 */
     uint8_t class;    /* enum object_class */
     bool of_library;  /* made by a library with handles of its own, and not in a callback of the program's */
+    bool of_mpi;      /* the same, where the library is MPI, whose lost blocks no program can free */
     bool named;       /* by the program */
     bool sizes_changed;
 };
@@ -54,8 +55,6 @@ union known_site {
     };
     uint64_t bits;
 };
-
-enum module_trait { MODULE_IS_PROGRAM = 1, MODULE_IS_SYSTEM = 2, MODULE_IS_LIBRARY = 4 };
 
 struct stacks {
     struct namer *namer;

@@ -37,8 +37,8 @@ static void gather_block(void *context, uint64_t address, const struct live_bloc
     const struct image *image = gathering->image;
     if (live->site != gathering->site) {
         gathering->site = live->site;
-        gathering->site_of_runtime =
-            map_find(&gathering->runtime_modules, image->collector->stacks.facts.at[live->site].caller);
+        const struct site_facts *facts = &image->collector->stacks.facts.at[live->site];
+        gathering->site_of_runtime = facts->of_mpi || map_find(&gathering->runtime_modules, facts->caller);
     }
     struct block block = {address,      live_size(live), gathering->site_of_runtime ? BLOCK_OF_RUNTIME : 0,
                           live->serial, live->site,      0};

@@ -19,7 +19,7 @@ bool handle_call_is_from_library(const struct handle_call *call)
 {
     /* A wrapped function that ends by jumping to another leaves its wrapper as the caller. */
     const struct loaded_module *caller = calling_module(call);
-    return caller->claimed || caller->role == MODULE_PROBE;
+    return caller->traits & MODULE_IS_LIBRARY || caller->role == MODULE_PROBE;
 }
 
 bool handle_call_is_from_allocator(const struct handle_call *call)
@@ -35,14 +35,13 @@ void handle_call_within(struct handle_call *call)
         return;
     }
     const struct loaded_module *caller = calling_module(call);
-    call->nested = caller->end && caller->role != MODULE_PROGRAM &&
+    call->nested = caller->end && caller->role != MODULE_PROGRAM && !(caller->traits & MODULE_IS_PROGRAM) &&
                    (call->outer.pc < caller->start || call->outer.pc >= caller->end);
 }
 
-/* The name's address serves as its number. */
 static inline uint32_t send_name(struct thread *thread, const struct handle_call *call)
 {
-    uint32_t number = (uint32_t)(uintptr_t)call->name, *sent = &thread->call_names[number % CALL_NAME_SLOTS];
+    uint32_t number = handle_call_number(call->name), *sent = &thread->call_names[number % CALL_NAME_SLOTS];
     if (unlikely(*sent != number || !number)) {
         struct call_message message = {number, modules_slot_at((uintptr_t)call->function)};
         thread_send_text(thread, MESSAGE_CALL, 0, &message, sizeof message, call->name);
@@ -85,10 +84,8 @@ static inline __attribute__((always_inline)) void send(struct handle_call *call,
     if (length)
         memcpy((char *)space + bytes, label, length);
     thread_publish(thread, MESSAGE_HANDLE, verb, words, thread_stamp(message->key));
-    if (has_stack) {
-        call->sent_to = thread;
-        call->sent_head = thread->head;
-    }
+    if (has_stack)
+        handle_call_sent(thread, call);
     thread_leave(thread);
 }
 
@@ -142,8 +139,8 @@ void handle_relabel(enum handle_kind kind, uint64_t value, const char *label)
     handle_tell(NULL, HANDLE_RELABEL, (struct handle_message){.value = value, .kind = kind}, label);
 }
 
-void handles_claim_module(const struct loaded_module *module)
+void handles_mark_module(const struct loaded_module *module, enum module_trait traits)
 {
-    modules[module - modules].claimed = true;
-    thread_tell(MESSAGE_LIBRARY, &(uint64_t){module - modules}, sizeof(uint64_t));
+    modules[module - modules].traits |= traits;
+    thread_tell(MESSAGE_TRAITS, (uint64_t[]){module - modules, traits}, 2 * sizeof(uint64_t));
 }

@@ -74,12 +74,30 @@ void handle_relabel(enum handle_kind kind, uint64_t value, const char *label);
 /* Any of the above. `call` is NULL to relabel or to ignore. */
 void handle_tell(struct handle_call *call, enum handle_verb verb, struct handle_message message, const char *label);
 
+/* The name's address serves as its number. */
+static inline uint32_t handle_call_number(const char *name)
+{
+    return (uint32_t)(uintptr_t)name;
+}
+
 /* For a family's own messages: makes the ring's stack that of the call, and returns the number under which the
  * collector's wrapped_find has its name. */
 uint32_t handle_call_send(struct thread *thread, struct handle_call *call);
 
+/* After such a message, so that the call's next one need not unwind again. */
+static inline void handle_call_sent(const struct thread *thread, struct handle_call *call)
+{
+    call->sent_to = thread;
+    call->sent_head = thread->head;
+}
+
+void handles_mark_module(const struct loaded_module *module, enum module_trait traits);
+
 /* From a family's hook: the module is part of a library with handles of its own. The descriptors, mappings, threads
  * and handles that it makes for itself are no leaks of the program's. */
-void handles_claim_module(const struct loaded_module *module);
+static inline void handles_claim_module(const struct loaded_module *module)
+{
+    handles_mark_module(module, MODULE_IS_LIBRARY);
+}
 
 #pragma GCC visibility pop

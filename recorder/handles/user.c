@@ -1,7 +1,7 @@
 #include "recorder/handles/user.h"
 
 #define LEAKTRAIL_DISABLE
-#include "recorder/handles/handles.h"
+#include "recorder/handles/buffers/lending.h"
 #include "recorder/include/leaktrail.h"
 
 static const char *const names[] = {
@@ -11,6 +11,8 @@ static const char *const names[] = {
     [LEAKTRAIL_POOL_ALLOCATE_] = "leaktrail_pool_allocate",
     [LEAKTRAIL_POOL_FREE_] = "leaktrail_pool_free",
     [LEAKTRAIL_POOL_CLEAR_] = "leaktrail_pool_clear",
+    [LEAKTRAIL_LEND_] = "leaktrail_lend",
+    [LEAKTRAIL_TAKE_BACK_] = "leaktrail_take_back",
 };
 
 static uint64_t hash_type(const char *type)
@@ -122,6 +124,11 @@ static unsigned long serve(int operation, const char *text, unsigned long a, uns
         return 0;
     case LEAKTRAIL_SCAN_:
         return scan();
+    case LEAKTRAIL_LEND_:
+        return lending_lend(&call, a, b, c == LEAKTRAIL_NO_ACCESS);
+    case LEAKTRAIL_TAKE_BACK_:
+        lending_take_back(&call, a);
+        return 0;
     default:
         return 0;
     }
@@ -144,6 +151,7 @@ static void answer_notes(const struct loaded_module *module, const Elf64_Phdr *s
         const Elf64_Phdr *data = module_header(module, PT_LOAD, pointer);
         if (data && data->p_flags & PF_W)
             *(void **)pointer = serve;
+        probe.marks_uninitialized |= probe.lobby->buffers == BUFFERS_STRICT;
         return;
     }
 }

@@ -17,6 +17,13 @@
 #define leaktrail_pool_free(pool, address) LEAKTRAIL_TELL_(LEAKTRAIL_POOL_FREE_, "", address, pool, 0)
 #define leaktrail_pool_clear(pool) LEAKTRAIL_TELL_(LEAKTRAIL_POOL_CLEAR_, "", 0, pool, 0)
 
+/* Lends a buffer to asynchronous code, which gives it the checks of an MPI buffer. Until it is taken back, the program
+ * may read it or may not touch it. Gives an unsigned long by which to take it back. */
+#define LEAKTRAIL_READ_ONLY 0
+#define LEAKTRAIL_NO_ACCESS 1
+#define leaktrail_lend(address, size, access) LEAKTRAIL_ASK_(LEAKTRAIL_LEND_, "", address, size, access)
+#define leaktrail_take_back(loan) LEAKTRAIL_TELL_(LEAKTRAIL_TAKE_BACK_, "", loan, 0, 0)
+
 /* Names the type of a heap block. */
 #define leaktrail_type(block, type) LEAKTRAIL_TELL_(LEAKTRAIL_TYPE_, type, block, 0, 0)
 /* What starts at this address is no leak, nor is what it holds. */
@@ -41,7 +48,9 @@ enum leaktrail_operation_ {
     LEAKTRAIL_TYPE_,
     LEAKTRAIL_IGNORE_,
     LEAKTRAIL_MARK_,
-    LEAKTRAIL_SCAN_
+    LEAKTRAIL_SCAN_,
+    LEAKTRAIL_LEND_,
+    LEAKTRAIL_TAKE_BACK_
 };
 
 #ifdef __GNUC__

@@ -1,6 +1,8 @@
 /* The program's own allocator, and the recording of its calls. Each wrapper is one of the three shapes below. */
 #pragma once
 
+#include "recorder/handles/buffers/contents.h"
+#include "recorder/handles/handles.h"
 #include "recorder/probe/heap_calls.h"
 #include "recorder/probe/thread.h"
 
@@ -73,6 +75,8 @@ HEAP_INLINE void heap_clear(void *block, size_t from, size_t size)
     /* Hides the bound, for which gcc would inline a string instruction that is far slower than libc's memset. */
     __asm__("" : "+r"(bytes));
     memset((char *)block + from, 0, bytes);
+    if (unlikely(probe.marks_uninitialized) && !handle_current_call.sp)
+        contents_mark_uninitialized(block, from, size);
 }
 
 HEAP_INLINE void heap_send_block(struct thread *thread, enum message_kind kind, const struct heap_frame *frame,
@@ -87,6 +91,7 @@ HEAP_INLINE void heap_send_block(struct thread *thread, enum message_kind kind, 
 HEAP_INLINE void heap_send_release(struct thread *thread, enum message_kind kind, const struct heap_frame *frame,
                                    void *block)
 {
+    probe_memory_changes();
     uintptr_t caller = (uintptr_t)frame->return_address;
     uint32_t *seen = &thread->free_callers[(caller ^ caller >> 11) % FREE_CALLER_SLOTS];
     if (unlikely(*seen != (uint32_t)caller || probe.free_stacks)) {

@@ -2,6 +2,7 @@
 #include <dlfcn.h>
 
 #include "recorder/handles/library.h"
+#include "recorder/handles/mpi/library.h"
 #include "recorder/handles/user.h"
 #include "recorder/probe/extensions.h"
 #include "recorder/probe/hooks.h"
@@ -10,7 +11,7 @@
 #include "recorder/probe/thread.h"
 
 static void (*const families[])(const struct loaded_module *module) = {
-    extensions_hook, operators_hook, mappings_hook, ucx_hook, verbs_hook, user_hook,
+    extensions_hook, operators_hook, mappings_hook, ucx_hook, verbs_hook, user_hook, mpi_hook,
 };
 
 static bool catch_up(void)

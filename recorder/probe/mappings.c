@@ -10,6 +10,7 @@
 static void send_range(enum message_kind kind, enum map_call call, struct caller caller, const void *return_address,
                        const void *start, uintptr_t end, int fd)
 {
+    probe_memory_changes();
     struct thread *thread = thread_enter();
     if (!thread)
         return;
@@ -86,13 +87,20 @@ static void *wrap_sbrk(intptr_t increment)
     return old;
 }
 
+static int wrap_mprotect(void *start, size_t length, int protection)
+{
+    if (!(protection & PROT_READ))
+        probe_memory_changes();
+    return mprotect(start, length, protection);
+}
+
 void mappings_hook(const struct loaded_module *module)
 {
     /* syscall is among them since one pass over the relocations is cheaper than two. */
     static const struct hook hooks[] = {
         {"mmap", wrap_mmap, NULL},     {"mmap64", wrap_mmap, NULL}, {"munmap", wrap_munmap, NULL},
         {"mremap", wrap_mremap, NULL}, {"shmat", wrap_shmat, NULL}, {"shmdt", wrap_shmdt, NULL},
-        {"sbrk", wrap_sbrk, NULL},     {"syscall", raw_call, NULL},
+        {"sbrk", wrap_sbrk, NULL},     {"syscall", raw_call, NULL}, {"mprotect", wrap_mprotect, NULL},
     };
     /* UCX's libucm takes the addresses of these functions in order to patch their code. */
     if (module->role != MODULE_LIBC && module->role != MODULE_LOADER && !dynamic_find(&module->dynamic, "ucm_mmap"))

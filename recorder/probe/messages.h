@@ -4,6 +4,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+enum buffer_checks { BUFFERS_OFF, BUFFERS_ON, BUFFERS_STRICT };
+
 enum message_kind {
     MESSAGE_PADDING, /* skips to the start of the ring */
     MESSAGE_STACK,   /* the header's stamp is how many outer frames stay; the body adds frames, outermost first */
@@ -26,9 +28,11 @@ enum message_kind {
     MESSAGE_MIXED_OPERATORS, /* a module has its own operator new or delete, so a mismatch proves nothing */
     MESSAGE_HANDLE,          /* this and the next are described in recorder/handles/kinds.h */
     MESSAGE_CALL,
-    MESSAGE_LIBRARY, /* the body is the slot of a module that has handles of its own */
-    MESSAGE_TYPE,    /* this and the next are block_messages */
+    MESSAGE_TRAITS, /* the body is the slot of a module, and its enum module_trait */
+    MESSAGE_TYPE,   /* this and the next are block_messages */
     MESSAGE_IGNORE,
+    MESSAGE_LOAN, /* see recorder/handles/buffers/messages.h */
+    MESSAGE_MPI,  /* see recorder/handles/mpi/messages.h */
     MESSAGE_EXEC,
     MESSAGE_EXEC_FAILED, /* the body is the pid */
 
@@ -102,6 +106,8 @@ struct map_message {
 };
 
 enum module_role { MODULE_PLAIN, MODULE_PROGRAM, MODULE_PROBE, MODULE_LOADER, MODULE_LIBC, MODULE_ALLOCATOR };
+
+enum module_trait { MODULE_IS_PROGRAM = 1, MODULE_IS_SYSTEM = 2, MODULE_IS_LIBRARY = 4, MODULE_IS_MPI = 8 };
 
 struct module_message {
     uint32_t slot, role;

@@ -19,7 +19,7 @@ struct loaded_module {
     uint64_t last_seen; /* the refresh that last found it loaded */
     int64_t tls_offset;
     bool hooked;
-    bool claimed; /* by a family of wrappers, as part of its library */
+    uint8_t traits; /* the enum module_trait that families of wrappers have given it */
     struct dynamic dynamic;
 };
 

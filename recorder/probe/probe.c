@@ -43,6 +43,19 @@ void *probe_pages(size_t bytes)
     return address == -1 ? NULL : (void *)address;
 }
 
+/* The kernel reads the signal set before it looks at the operation. */
+bool probe_can_read(const void *word, uintptr_t *readable_page)
+{
+    KEEP_ERRNO();
+    uintptr_t page = (uintptr_t)word & -(uintptr_t)PROBE_SMALLEST_PAGE;
+    if (!page || (uintptr_t)word % sizeof(uintptr_t))
+        return false;
+    if (page != *readable_page && syscall(SYS_rt_sigprocmask, -1, word, NULL, sizeof(uint64_t)) && errno == EFAULT)
+        return false;
+    *readable_page = page;
+    return true;
+}
+
 sigset_t probe_block_signals(void)
 {
     sigset_t all, previous;

@@ -29,6 +29,8 @@ struct probe {
     struct lobby *lobby;
     struct channel *channel;
     bool free_stacks;
+    bool marks_uninitialized;      /* new blocks are filled with a pattern, for strict buffer checks */
+    _Atomic bool memory_unchanged; /* nothing has become unreadable since somebody set this */
     pid_t pid;
 };
 
@@ -45,6 +47,18 @@ void *probe_attach(int id);
 void probe_detach(void *segment);
 /* Zeroed pages that are not the program's. NULL on failure. */
 void *probe_pages(size_t bytes);
+
+enum { PROBE_SMALLEST_PAGE = 4096 };
+
+/* Asks the kernel about an aligned word, unless it lies in `*readable_page`, which remembers the answer. */
+bool probe_can_read(const void *word, uintptr_t *readable_page);
+
+/* For every call that may make memory unreadable. */
+static inline void probe_memory_changes(void)
+{
+    if (unlikely(atomic_load_explicit(&probe.memory_unchanged, memory_order_relaxed)))
+        atomic_store_explicit(&probe.memory_unchanged, false, memory_order_relaxed);
+}
 
 /* For slow paths that a signal handler must not enter a second time. */
 sigset_t probe_block_signals(void);

@@ -16,6 +16,7 @@ static const uint32_t faults =
 /* What the program set, for when the kernel has on_fatal or relay in its place. */
 static struct sigaction default_actions[CLASSIC_SIGNALS], relayed_actions[CLASSIC_SIGNALS];
 static bool installed;
+static trap_filter *traps;
 static __thread void *lent_stack;
 
 static int real_sigaction(int signal, const struct sigaction *action, struct sigaction *old)
@@ -39,11 +40,17 @@ static bool defer(int signal)
     return true;
 }
 
+static bool is_own_trap(int signal, const siginfo_t *info, const void *context)
+{
+    KEEP_ERRNO();
+    return signal == SIGTRAP && traps && traps(info, context);
+}
+
 /* The signal is sent again and strikes as this returns, so that a core dump shows the original context. */
 static void on_fatal(int signal, siginfo_t *info, void *context)
 {
     KEEP_ERRNO();
-    if (defer(signal))
+    if (is_own_trap(signal, info, context) || defer(signal))
         return;
     ucontext_t *interrupted = context;
     ending_by_signal(signal, interrupted);
@@ -60,9 +67,12 @@ static int watch(int signal, struct sigaction *old)
     return real_sigaction(signal, &action, old);
 }
 
-/* Stands in for a handler after which the default action returns unseen: by SA_RESETHAND, or within abort. */
+/* Stands in for a handler after which the default action returns unseen: by SA_RESETHAND, or within abort. And
+ * for one that must not see the probe's own traps. */
 static void relay(int signal, siginfo_t *info, void *context)
 {
+    if (is_own_trap(signal, info, context))
+        return;
     struct sigaction action = relayed_actions[signal];
     if (action.sa_flags & SA_RESETHAND) {
         KEEP_ERRNO();
@@ -92,9 +102,9 @@ static int change_action(int signal, const struct sigaction *action, struct siga
     if (!is_watched(signal))
         return real_sigaction(signal, action, old);
     struct sigaction before, was_default = default_actions[signal], was_relayed = relayed_actions[signal];
-    bool is_special =
-        action && (action->sa_handler == SIG_DFL ||
-                   (action->sa_handler != SIG_IGN && (signal == SIGABRT || action->sa_flags & SA_RESETHAND)));
+    bool is_special = action && (action->sa_handler == SIG_DFL ||
+                                 (action->sa_handler != SIG_IGN && (signal == SIGABRT || (signal == SIGTRAP && traps) ||
+                                                                    action->sa_flags & SA_RESETHAND)));
     int result;
     if (!is_special || !*probe.recording || probe_in_borrowed_memory()) {
         result = real_sigaction(signal, action, &before);
@@ -104,12 +114,22 @@ static int change_action(int signal, const struct sigaction *action, struct siga
     } else {
         struct sigaction relaying = relayed_actions[signal] = *action;
         relaying.sa_sigaction = relay;
-        relaying.sa_flags |= SA_SIGINFO;
+        relaying.sa_flags = (relaying.sa_flags | SA_SIGINFO) & ~(signal == SIGTRAP ? SA_RESETHAND : 0);
         result = real_sigaction(signal, &relaying, &before);
     }
     if (!result && old)
         *old = before.sa_sigaction == on_fatal ? was_default : before.sa_sigaction == relay ? was_relayed : before;
     return result;
+}
+
+bool signals_filter_traps(trap_filter *filter)
+{
+    struct sigaction action;
+    traps = filter;
+    change_action(SIGTRAP, NULL, &action);
+    change_action(SIGTRAP, &action, NULL);
+    real_sigaction(SIGTRAP, NULL, &action);
+    return action.sa_sigaction == on_fatal || action.sa_sigaction == relay;
 }
 
 EXPORT int sigaction(int signal, const struct sigaction *action, struct sigaction *old)

@@ -2,6 +2,7 @@
  * the alternate stack that lets them run after a stack overflow. */
 #pragma once
 
+#include <signal.h>
 #include <stdbool.h>
 
 #pragma GCC visibility push(hidden)
@@ -10,5 +11,10 @@ void signals_install(void);
 /* Gives the thread an alternate stack unless it has one. `*memory` keeps the stack for the ring's next thread. */
 void signals_lend_stack(void **memory);
 bool signals_on_alternate_stack(void);
+
+/* Returns whether the trap was the probe's own, which the program then never sees. */
+typedef bool trap_filter(const siginfo_t *info, const ucontext_t *interrupted);
+/* Returns false if the probe would not see every SIGTRAP. */
+bool signals_filter_traps(trap_filter *filter);
 
 #pragma GCC visibility pop

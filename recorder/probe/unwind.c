@@ -4,7 +4,7 @@
 #include "recorder/probe/rules.h"
 #include "recorder/probe/thread.h"
 
-enum { SMALLEST_PAGE = 4096, LARGEST_GUESSED_FRAME = 1 << 20, FULL_CREDIT = 7 };
+enum { LARGEST_GUESSED_FRAME = 1 << 20, FULL_CREDIT = 7 };
 
 struct slots {
     uintptr_t cfa;
@@ -91,23 +91,10 @@ static void send_whole(struct thread *thread, uint32_t count, uint64_t cut)
     thread_publish(thread, MESSAGE_STACK, 0, length, 0);
 }
 
-/* The kernel reads the signal set before it looks at the operation. */
-static bool is_readable(const void *word, uintptr_t *readable_page)
-{
-    KEEP_ERRNO();
-    uintptr_t page = (uintptr_t)word & -(uintptr_t)SMALLEST_PAGE;
-    if (!page || (uintptr_t)word % sizeof(uintptr_t))
-        return false;
-    if (page != *readable_page && syscall(SYS_rt_sigprocmask, -1, word, NULL, sizeof(uint64_t)) && errno == EFAULT)
-        return false;
-    *readable_page = page;
-    return true;
-}
-
 static bool follows_call(uintptr_t pc)
 {
     uintptr_t page = 0;
-    return is_readable((void *)((pc - 8) & -8), &page) && is_readable((void *)((pc - 1) & -8), &page) &&
+    return probe_can_read((void *)((pc - 8) & -8), &page) && probe_can_read((void *)((pc - 1) & -8), &page) &&
            arch_follows_call(pc);
 }
 
@@ -125,10 +112,10 @@ static void walk_carefully(struct thread *thread, uint32_t count)
         if (rule.kind == RULE_OUTERMOST)
             return send_whole(thread, count, 0);
         if (rule.kind == RULE_UNUSUAL || (guessed && frame->fp - frame->sp > LARGEST_GUESSED_FRAME) ||
-            (rule.kind == RULE_REALIGNED && !is_readable((void *)cfa_base(frame, rule), &page)))
+            (rule.kind == RULE_REALIGNED && !probe_can_read((void *)cfa_base(frame, rule), &page)))
             break;
         struct slots slots = slots_of(frame, rule);
-        if (!is_readable(slots.return_address, &page) || (slots.fp && !is_readable(slots.fp, &page)))
+        if (!probe_can_read(slots.return_address, &page) || (slots.fp && !probe_can_read(slots.fp, &page)))
             break;
         struct caller next = caller_of(frame, slots);
         if (next.sp <= frame->sp || !next.pc || next.pc > FRAME_ADDRESS_MASK || (guessed && !follows_call(next.pc)))

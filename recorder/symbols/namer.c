@@ -238,3 +238,8 @@ bool namer_module_defines(struct namer *namer, module_id module, const char *nam
     binary_remember(binary, key, &defined, sizeof defined);
     return defined;
 }
+
+struct binary *namer_binary(struct namer *namer, module_id module)
+{
+    return namer->ledger.modules.at[module].binary;
+}

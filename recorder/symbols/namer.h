@@ -48,3 +48,5 @@ string_id namer_thread_local(struct namer *namer, module_id module, uint64_t off
 string_id namer_member(struct namer *namer, site_id holder, uint64_t offset, site_id site);
 /* Whether the module's symbol table, local symbols included, defines a function of this linkage name. */
 bool namer_module_defines(struct namer *namer, module_id module, const char *name);
+/* For questions that are asked too seldom to be remembered, such as those of extents.h. */
+struct binary *namer_binary(struct namer *namer, module_id module);

@@ -6,6 +6,7 @@ enum {
     ARCH_DWARF_FP = 29,
     ARCH_DWARF_SP = 31,
     ARCH_RED_ZONE = 0,
+    ARCH_TRAPS_AFTER_ACCESS = false,
     ARCH_THREAD_DESCRIPTOR_BYTES = 1792,
 };
 
@@ -67,6 +68,11 @@ static inline __attribute__((always_inline)) void arch_prefetch_for_writing(cons
 static inline uintptr_t arch_thread_pointer(void)
 {
     return (uintptr_t)__builtin_thread_pointer();
+}
+
+static inline uintptr_t arch_interrupted_pc(const ucontext_t *interrupted)
+{
+    return interrupted->uc_mcontext.pc;
 }
 
 static inline void arch_signal_context(const ucontext_t *interrupted, struct thread_context *context)

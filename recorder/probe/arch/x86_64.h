@@ -6,6 +6,7 @@ enum {
     ARCH_DWARF_FP = 6,
     ARCH_DWARF_SP = 7,
     ARCH_RED_ZONE = 128,
+    ARCH_TRAPS_AFTER_ACCESS = true,      /* so that a watchpoint's handler can simply return */
     ARCH_VECTOR_STATE_BYTES = 2688,      /* up to the last AVX-512 register: memmove keeps pointers in those alone */
     ARCH_THREAD_DESCRIPTOR_BYTES = 2304, /* glibc's struct pthread, at which a pthread_t points */
 };
@@ -69,6 +70,11 @@ static inline uintptr_t arch_thread_pointer(void)
     uintptr_t pointer;
     __asm__("mov %%fs:0,%0" : "=r"(pointer));
     return pointer;
+}
+
+static inline uintptr_t arch_interrupted_pc(const ucontext_t *interrupted)
+{
+    return interrupted->uc_mcontext.gregs[REG_RIP];
 }
 
 static inline void arch_signal_context(const ucontext_t *interrupted, struct thread_context *context)

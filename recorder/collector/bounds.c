@@ -1,0 +1,191 @@
+#include "recorder/collector/bounds.h"
+
+#include "format/base/memory.h"
+#include "recorder/collector/files.h"
+#include "recorder/collector/heap.h"
+
+enum {
+    PAGE_BITS = 12,
+    BELIEVED_MISSES = 1000,
+    MOST_NAMELESS = 1000,
+    CHUNK_HEADER = 8,            /* what lies between two of glibc's blocks at the least */
+    SMALLEST_MAPPED = 128 << 10, /* block, whose address may have become anything since it was freed */
+};
+
+struct question {
+    module_id module;
+    uint64_t address;
+    bool of_frame;
+    extent_list *extents;
+};
+
+static void answer(struct namer *namer, void *context)
+{
+    const struct question *question = context;
+    (question->of_frame ? extents_of_frame : extents_of_global)(namer_binary(namer, question->module),
+                                                                question->address, question->extents);
+}
+
+static void ask(struct image *image, struct question question)
+{
+    if (!question.module)
+        return;
+    namer_run(image->collector->namer, answer, &question);
+    namer_wait(image->collector->namer);
+}
+
+static extent_list *list_for(struct map *lists, uint64_t key)
+{
+    uint64_t *list = map_put(lists, key);
+    *list = *list ?: (uintptr_t)memory_zeroed(1, sizeof(extent_list));
+    return (extent_list *)*list;
+}
+
+static struct container variable(enum container_kind kind, const struct extent *extent, uint64_t start)
+{
+    return (struct container){kind, {start, start + extent->size}, .name = extent->name};
+}
+
+/* Variables of different scopes can share a place, and optimizers blur scopes, so the one that reaches furthest counts.
+ */
+static struct container find_local(struct image *image, const struct reader *reader, const struct loan_span *span)
+{
+    struct container found = {0};
+    uint64_t key = span->frame <= reader->stack.depth ? reader->stack.keys[span->frame] & ~FRAME_WAS_INTERRUPTED : 0;
+    extent_list *extents = (extent_list *)map_get(&image->lent.bounds.frames, key);
+    if (!extents) {
+        extents = list_for(&image->lent.bounds.frames, key);
+        ask(image, (struct question){key_module(key), key & ((1ULL << KEY_MODULE_SHIFT) - 1), true, extents});
+    }
+    const int64_t places[] = {0, span->from_cfa, span->from_sp, span->from_fp};
+    bool in_scope = false;
+    array_each(extent, extents) {
+        uint64_t within = places[extent->base] - extent->offset, start = span->start - within;
+        if (within >= extent->size)
+            continue;
+        in_scope |= extent->in_scope;
+        if (start + extent->size > found.range.end || (start + extent->size == found.range.end && extent->in_scope))
+            found = variable(IN_LOCAL, extent, start);
+    }
+    return in_scope ? found : (struct container){0};
+}
+
+static struct container find_global(struct image *image, const struct loaded_file *file, uint64_t address)
+{
+    struct bounds *bounds = &image->lent.bounds;
+    uint64_t offset = address - file->bias, place = map_hash_pair(file->id, offset);
+    extent_list *extents = list_for(&bounds->globals, map_hash_pair(file->id, offset >> LIVE_REGION_BITS));
+    array_each(extent, extents)
+        if (offset - extent->offset < extent->size)
+            return variable(IN_GLOBAL, extent, file->bias + extent->offset);
+    size_t count = extents->count;
+    if (bounds->nameless.count < MOST_NAMELESS && !map_find(&bounds->nameless, place))
+        ask(image, (struct question){file->id, offset, false, extents});
+    if (extents->count > count)
+        return variable(IN_GLOBAL, array_last(extents), file->bias + array_last(extents)->offset);
+    if (bounds->nameless.count < MOST_NAMELESS)
+        map_put(&bounds->nameless, place);
+    return (struct container){0};
+}
+
+static struct container in_block(const struct live_block *block, uint64_t start)
+{
+    return block ? (struct container){IN_BLOCK, {start, start + live_size(block)}, .block = block}
+                 : (struct container){0};
+}
+
+static struct container search_blocks(const struct image *image, uint64_t address)
+{
+    uint64_t start = 0;
+    const struct live_block *block = live_find_around(&image->live, address, &start);
+    return in_block(block, start);
+}
+
+static bool is_thread_stack(const struct image *image, uint64_t address)
+{
+    array_each(stack, &image->stacks)
+        if (range_holds((struct range){stack->start, stack->end}, address))
+            return true;
+    return false;
+}
+
+static struct container find_freed(const struct image *image, uint64_t address)
+{
+    bool sees_all = image->allocator == ALLOCATOR_GLIBC && !image->untrusted && !image->excused_serials;
+    for (size_t age = 1; age <= image->freed.count; age++) {
+        const struct freed_block *freed = &image->freed.at[(image->freed_count - age) % REMEMBERED_FREES];
+        struct range range = {freed->address, freed->address + live_size(&freed->block)};
+        bool is_exact = address == range.start && (sees_all || image->allocator == ALLOCATOR_KNOWN);
+        if (is_exact || (range_holds(range, address) && sees_all && live_size(&freed->block) < SMALLEST_MAPPED))
+            return (struct container){IN_FREED_BLOCK, range, &freed->block, .freed = freed};
+    }
+    return (struct container){0};
+}
+
+/* For a buffer that begins in no live block: it may begin just behind one, or run into one. */
+static struct container find_stray(const struct image *image, const struct loan_span *span)
+{
+    struct container found = {0};
+    if (is_thread_stack(image, span->start))
+        return found;
+    if (image->allocator == ALLOCATOR_GLIBC)
+        found = search_blocks(image, span->start - CHUNK_HEADER);
+    found = found.kind || image->allocator != ALLOCATOR_GLIBC ? found : search_blocks(image, span->start - 1);
+    found = found.kind ? found : find_freed(image, span->start);
+    return found.kind || image->allocator != ALLOCATOR_GLIBC ? found : search_blocks(image, span->end - 1);
+}
+
+/* Searching is slow, so far from any block a failure is believed for a while. */
+static struct container search(struct image *image, const struct loan_span *span, struct bounds_hint *hint)
+{
+    uint64_t page = span->start >> PAGE_BITS;
+    if (hint->empty_page == page && hint->misses_left && !live_region(&image->live, span->start)) {
+        hint->misses_left--;
+        return (struct container){0};
+    }
+    struct container found = search_blocks(image, span->start);
+    *hint = (struct bounds_hint){.start = found.range.start};
+    found = found.kind ? found : find_stray(image, span);
+    if (!found.kind)
+        *hint = (struct bounds_hint){.empty_page = page, .misses_left = BELIEVED_MISSES};
+    return found;
+}
+
+struct container bounds_find(struct image *image, const struct reader *reader, const struct loan_span *span)
+{
+    struct bounds *bounds = &image->lent.bounds;
+    if (span->frame)
+        return find_local(image, reader, span);
+    struct container found = in_block(live_find(&image->live, span->start), span->start);
+    if (found.kind)
+        return found;
+    bounds->hints = bounds->hints ?: memory_zeroed(BOUNDS_HINTS, sizeof *bounds->hints);
+    struct bounds_hint *hint = &bounds->hints[(span->start >> PAGE_BITS) % BOUNDS_HINTS];
+    found = in_block(hint->start ? live_find(&image->live, hint->start) : NULL, hint->start);
+    if (range_holds(found.range, span->start))
+        return found;
+    const struct loaded_file *file = files_at(&image->files, span->start);
+    if (file)
+        return find_global(image, file, span->start);
+    const struct mapping *mapping = mappings_at(&image->mappings, span->start);
+    if (mapping && !mapping->for_allocator)
+        return (struct container){.kind = IN_MAPPING, .range = mapping->range};
+    return search(image, span, hint);
+}
+
+static void free_lists(struct map *lists)
+{
+    map_each(slot, lists) {
+        array_free((extent_list *)slot->value);
+        free((void *)slot->value);
+    }
+    map_free(lists);
+}
+
+void bounds_free(struct bounds *bounds)
+{
+    free(bounds->hints);
+    free_lists(&bounds->frames);
+    free_lists(&bounds->globals);
+    map_free(&bounds->nameless);
+}

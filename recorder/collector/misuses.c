@@ -1,0 +1,248 @@
+#include "recorder/collector/misuses.h"
+
+#include <inttypes.h>
+#include <stdarg.h>
+#include <stdio.h>
+
+#include "recorder/collector/checks.h"
+#include "recorder/collector/drain.h"
+#include "recorder/collector/frees.h"
+#include "recorder/collector/heap.h"
+
+static const char *const role_names[LOAN_ROLES] = {
+    [LOAN_SEND] = "send buffer", [LOAN_RECEIVE] = "receive buffer",     [LOAN_WINDOW] = "window memory",
+    [LOAN_KEPT] = "buffer",      [LOAN_READ_ONLY] = "read-only buffer", [LOAN_NO_ACCESS] = "no-access buffer",
+};
+
+struct phrase {
+    char text[200];
+};
+
+static __attribute__((format(printf, 1, 2))) struct phrase phrase(const char *format, ...)
+{
+    struct phrase phrase;
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(phrase.text, sizeof phrase.text, format, arguments);
+    va_end(arguments);
+    return phrase;
+}
+
+static struct phrase name_bytes(struct range bytes, uint64_t origin)
+{
+    int64_t first = (int64_t)(bytes.start - origin), last = (int64_t)(bytes.end - origin) - 1;
+    return first == last ? phrase("byte %" PRId64, first) : phrase("bytes %" PRId64 " to %" PRId64, first, last);
+}
+
+static struct phrase name_object(enum container_kind kind, const char *name, uint64_t size)
+{
+    if (kind == IN_GLOBAL || kind == IN_LOCAL)
+        return phrase("the %s variable `%s`", kind == IN_GLOBAL ? "global" : "local", name);
+    return phrase("a heap block of %" PRIu64 " bytes", size);
+}
+
+/* Such as "the send buffer of MPI_Isend (64 bytes, the local variable `out`)". */
+static struct phrase name_loan(const struct image *image, const struct loan *loan)
+{
+    uint64_t offset = loan->range.start - loan->home_start;
+    struct phrase object = name_object(loan->home, loan->name, live_size(&loan->block));
+    struct phrase home = loan->home == IN_UNKNOWN || loan->home == IN_MAPPING ? phrase("%s", "")
+                         : offset ? phrase(" at offset %" PRId64 " of %s", (int64_t)offset, object.text)
+                                  : phrase(" in %s", object.text);
+    return phrase("the %s of %s (%s%" PRIu64 " bytes%s)", role_names[loan->role], wrapped_find(image, loan->call)->name,
+                  loan->sparse ? "spanning " : "", loan->range.end - loan->range.start, home.text);
+}
+
+site_id misuses_site(struct image *image, struct reader *reader, struct loan *loan)
+{
+    return loan->site = loan->site
+                            ?: stacks_site(&image->collector->stacks, &reader->stack,
+                                           wrapped_find(image, loan->call)->entry, CLASS_LOAN, role_names[loan->role]);
+}
+
+static stack_id stack_of(const struct image *image, site_id site)
+{
+    return image->collector->stacks.facts.at[site].stack;
+}
+
+struct finding {
+    struct image *image;
+    struct reader *reader;
+    struct loan *loan;
+    uint64_t group;
+    struct check check;
+};
+
+/* Returns false for a repeat. `detail` is what else tells two findings of a kind at one call apart. */
+static bool begin(struct finding *finding, enum check_kind kind, uint64_t detail)
+{
+    struct image *image = finding->image;
+    site_id site = misuses_site(image, finding->reader, finding->loan);
+    finding->group = map_hash_pair(map_hash_pair(site, kind), detail);
+    if (checks_repeat(image, finding->group))
+        return false;
+    finding->check = (struct check){
+        .kind = kind,
+        .call = writer_string(image->collector->writer, wrapped_find(image, finding->loan->call)->name),
+        .stack = stack_of(image, site),
+    };
+    return true;
+}
+
+/* `block` may be NULL for the one that the loan lies in. */
+static void add(struct finding *finding, const struct live_block *block, const char *first, const char *second,
+                const char *third)
+{
+    struct loan *loan = finding->loan;
+    if (block || loan->block.serial)
+        checks_blame_block(finding->image, &finding->check, block ?: &loan->block);
+    uint32_t number =
+        checks_add(finding->image, finding->reader, finding->group, &finding->check, "%s %s %s", first, second, third);
+    loan->check = loan->number ? number : 0;
+}
+
+/* A loan's messages are in order with the heap events of its own stripe. With others they are only while no other
+ * thread has been doing anything. */
+static bool is_in_order(const struct finding *finding, uint64_t block_address)
+{
+    return order_stripe(block_address) == order_stripe(finding->loan->range.start) ||
+           drain_is_alone(finding->image, finding->reader);
+}
+
+static bool is_within_usable_size(const struct image *image, uint64_t size, uint64_t needed)
+{
+    map_each(slot, (struct map *)&image->usable_sizes)
+        if (map_key(slot) >= needed && map_key(slot) <= size + size / 4 + 32)
+            return true;
+    return false;
+}
+
+void misuses_misplaced(struct image *image, struct reader *reader, struct loan *loan, struct range bytes,
+                       const struct container *container)
+{
+    struct finding finding = {.image = image, .reader = reader, .loan = loan};
+    struct range object = container->range;
+    uint64_t size = object.end - object.start;
+    bool freed = container->kind == IN_FREED_BLOCK;
+    if (container->block && !is_in_order(&finding, object.start))
+        return;
+    if (container->kind == IN_BLOCK && bytes.start >= object.start &&
+        is_within_usable_size(image, size, bytes.end - object.start))
+        return;
+    if (!begin(&finding, freed ? CHECK_BUFFER_USE_AFTER_FREE : CHECK_BUFFER_OUT_OF_BOUNDS,
+               container->block ? container->block->site : 0))
+        return;
+    if (freed)
+        checks_relate(image, &finding.check, "freed at", frees_stack(image, container->freed));
+    /* Exposing too much does no harm until it is used. */
+    finding.check.severity = loan->role == LOAN_WINDOW && !freed ? SEVERITY_WARNING : SEVERITY_ERROR;
+    struct phrase subject = phrase("The %s of %s covers %s of", role_names[loan->role],
+                                   wrapped_find(image, loan->call)->name, name_bytes(bytes, object.start).text);
+    struct phrase remark = freed              ? phrase("that had been freed")
+                           : container->block ? phrase("and so leaves it")
+                                              : phrase("and so leaves its %" PRIu64 " bytes", size);
+    add(&finding, container->block, subject.text, name_object(container->kind, container->name, size).text,
+        remark.text);
+}
+
+/* A changed byte stands for its whole element. */
+static struct range in_elements(const struct loan *loan, struct range bytes)
+{
+    uint64_t grain = loan->sparse || !loan->grain ? 1 : loan->grain, start = loan->range.start;
+    uint64_t end = start + (bytes.end - start + grain - 1) / grain * grain;
+    return (struct range){start + (bytes.start - start) / grain * grain, end < loan->range.end ? end : loan->range.end};
+}
+
+static void report_access(struct finding *finding, enum loan_fault fault, struct range bytes)
+{
+    struct image *image = finding->image;
+    struct loan *loan = finding->loan;
+    if (loan->freed || (loan->changed && fault != FAULT_LOAD))
+        return;
+    loan->changed |= fault != FAULT_LOAD;
+    enum check_kind kind = fault == FAULT_LOAD                                       ? CHECK_RECV_BUFFER_READ
+                           : loan->role == LOAN_SEND || loan->role == LOAN_READ_ONLY ? CHECK_SEND_BUFFER_MODIFIED
+                                                                                     : CHECK_RECV_BUFFER_MODIFIED;
+    stack_id access = fault == FAULT_CHANGED ? 0 : stacks_define(&image->collector->stacks, &finding->reader->stack, 0);
+    const char *role = fault == FAULT_LOAD ? "read at" : "modified at";
+    if (!begin(finding, kind, 0)) {
+        /* The line may be learnt only from a repeat. */
+        struct check *first = checks_of_group(image, finding->group);
+        if (!checks_has_role(image, first, role))
+            checks_relate(image, first, role, access);
+        return;
+    }
+    checks_relate(image, &finding->check, role, access);
+    struct phrase subject = phrase("The program %s %s of", fault == FAULT_LOAD ? "read within" : "made a change within",
+                                   name_bytes(in_elements(loan, bytes), loan->range.start).text);
+    add(finding, NULL, subject.text, name_loan(image, loan).text, "before it was completed");
+}
+
+static void report_overlap(struct finding *finding, enum loan_fault fault, struct range bytes, const struct loan *other)
+{
+    struct image *image = finding->image;
+    if (!begin(finding, CHECK_BUFFER_OVERLAP, other ? other->site : 0))
+        return;
+    if (other)
+        checks_relate(image, &finding->check, "still pending from", stack_of(image, other->site));
+    struct phrase remark = fault == FAULT_REPEATED  ? phrase("would be written twice")
+                           : fault == FAULT_ALIASED ? phrase("also belong to another buffer of the same call")
+                           : other ? phrase("also belong to the %s of a pending %s", role_names[other->role],
+                                            wrapped_find(image, other->call)->name)
+                                   : phrase("also belong to a pending operation");
+    add(finding, NULL,
+        phrase("Bytes %" PRIu64 " to %" PRIu64 " of", bytes.start - finding->loan->range.start,
+               bytes.end - finding->loan->range.start - 1)
+            .text,
+        name_loan(image, finding->loan).text, remark.text);
+}
+
+/* Returns whether the finding is new. */
+static bool begin_freed(struct finding *finding, stack_id stack)
+{
+    finding->loan->freed = true;
+    bool is_new = begin(finding, CHECK_BUFFER_FREED_IN_FLIGHT, 0);
+    if (is_new)
+        checks_relate(finding->image, &finding->check, "freed at", stack);
+    return is_new;
+}
+
+void misuses_reported(struct image *image, struct reader *reader, struct loan *loan, const struct loan_message *message,
+                      const struct loan *other)
+{
+    struct finding finding = {.image = image, .reader = reader, .loan = loan};
+    struct range bytes = {message->start, message->end};
+    if (message->fault <= FAULT_LOAD) {
+        report_access(&finding, message->fault, bytes);
+    } else if (message->fault <= FAULT_REPEATED) {
+        report_overlap(&finding, message->fault, bytes, other);
+    } else if (message->fault == FAULT_OUT_OF_SCOPE) {
+        if (begin_freed(&finding, 0))
+            add(&finding, NULL, "The function that owned", name_loan(image, loan).text,
+                "returned before it was completed");
+    } else if (loan->home == IN_BLOCK && begin(&finding, CHECK_SEND_BUFFER_UNINITIALIZED, 0)) {
+        finding.check.severity = SEVERITY_WARNING;
+        add(&finding, NULL, phrase("Nothing had been written to %s of", name_bytes(bytes, loan->range.start).text).text,
+            name_loan(image, loan).text, "since it was allocated");
+    }
+}
+
+static const char *name_use(const struct loan *loan)
+{
+    return loan->role == LOAN_WINDOW || loan->role == LOAN_KEPT ? "while the library still had it"
+                                                                : "before it was completed";
+}
+
+void misuses_freed(struct image *image, struct reader *reader, struct loan *loan, const struct freed_block *freed)
+{
+    struct finding finding = {.image = image, .reader = reader, .loan = loan};
+    if (is_in_order(&finding, freed->address) && begin_freed(&finding, frees_stack(image, freed)))
+        add(&finding, &freed->block, "The program freed", name_loan(image, loan).text, name_use(loan));
+}
+
+void misuses_unmapped(struct image *image, struct reader *reader, struct loan *loan, stack_id stack)
+{
+    struct finding finding = {.image = image, .reader = reader, .loan = loan};
+    if (drain_is_alone(image, reader) && begin_freed(&finding, stack))
+        add(&finding, NULL, "The program unmapped", name_loan(image, loan).text, name_use(loan));
+}

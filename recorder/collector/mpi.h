@@ -1,0 +1,9 @@
+/* Takes what the probe says about MPI besides handles and loans: the library, the rank, failures and stray requests. */
+#pragma once
+
+#include "recorder/collector/image.h"
+#include "recorder/handles/mpi/messages.h"
+
+void mpi_apply(struct image *image, struct reader *reader, enum mpi_verb verb, const struct mpi_message *message);
+/* A failure that the process did not outlive becomes an error. */
+void mpi_end(struct image *image, enum process_end end, int status);

@@ -1,0 +1,81 @@
+#include "recorder/handles/mpi/faults.h"
+
+enum { ERROR_TEXT_BYTES = 1024 };
+
+static void tell(struct invocation *in, enum mpi_verb verb, struct mpi_message *message, const char *text)
+{
+    struct thread *thread = thread_enter();
+    if (!thread)
+        return;
+    message->call = handle_call_send(thread, &in->handle);
+    /* The stamp makes the collector hear first of a handle that another thread has made. */
+    message->key = message->handles[0].value;
+    size_t words = MESSAGE_WORDS(sizeof *message + strlen(text) + 1);
+    strcpy(mempcpy(thread_reserve(thread, words), message, sizeof *message), text);
+    thread_publish(thread, MESSAGE_MPI, verb, words, thread_stamp(message->key));
+    handle_call_sent(thread, &in->handle);
+    thread_leave(thread);
+}
+
+static void mention(struct mpi_message *message, enum handle_kind kind, mpi_handle value, const void *variable)
+{
+    if (message->handle_count < MPI_MESSAGE_HANDLES)
+        message->handles[message->handle_count++] = (struct mpi_mention){kind, value, (uintptr_t)variable};
+}
+
+static void mention_arguments(const struct invocation *in, struct mpi_message *message)
+{
+    const struct mpi_call *call = in->call;
+    for (const struct mpi_handle_argument *each = call->handles; each < call->handles + call->handle_count; each++)
+        if (each->flow == FLOW_USED || each->flow == FLOW_FREED)
+            mention(message, each->kind,
+                    each->flow == FLOW_FREED ? in->freed : mpi_handle_of(each->kind, in->arguments[each->position]),
+                    NULL);
+    int length = !in->old_requests || !mpi_has(in, ROLE_requests) ? 0
+                 : mpi_has(in, ROLE_length)                       ? mpi_int(in, ROLE_length)
+                                                                  : 1;
+    for (int i = 0; i < length; i++) {
+        mpi_handle request =
+            mpi_handle_at(HANDLE_MPI_REQUEST, mpi_handle_variable(HANDLE_MPI_REQUEST, in->old_requests, i));
+        if (request != mpi.request_null)
+            mention(message, HANDLE_MPI_REQUEST, request,
+                    mpi_handle_variable(HANDLE_MPI_REQUEST, mpi_pointer(in, ROLE_requests), i));
+    }
+}
+
+void faults_failing(struct invocation *in, int code)
+{
+    if (in->failure_told || in->handle.nested)
+        return;
+    in->failure_told = true;
+    struct mpi_message message = {.code = code};
+    char text[ERROR_TEXT_BYTES] = "";
+    int class, length;
+    /* Open MPI passes its internal codes, which are negative. */
+    if (mpi.running && code > 0 && !mpi.Error_class(code, &class))
+        mpi.Error_string(class, text, &length);
+    mention_arguments(in, &message);
+    tell(in, MPI_FAILING, &message, text);
+}
+
+void faults_survived(struct invocation *in, int code)
+{
+    if (in->handle.nested)
+        return;
+    faults_failing(in, code);
+    tell(in, MPI_SURVIVED, &(struct mpi_message){0}, "");
+}
+
+void faults_aborting(struct invocation *in)
+{
+    struct mpi_message message = {.code = mpi_int(in, ROLE_code)};
+    mention_arguments(in, &message);
+    tell(in, MPI_ABORTING, &message, "");
+}
+
+void faults_about_request(struct invocation *in, enum mpi_verb verb, const struct operation *operation)
+{
+    struct mpi_message message = {.maker = handle_call_number(operation->maker->name)};
+    mention(&message, HANDLE_MPI_REQUEST, operation->request, operation->variable);
+    tell(in, verb, &message, "");
+}

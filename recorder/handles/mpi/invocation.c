@@ -1,0 +1,180 @@
+#include "recorder/handles/mpi/invocation.h"
+
+#include "recorder/handles/mpi/datatypes.h"
+#include "recorder/handles/mpi/faults.h"
+#include "recorder/handles/mpi/labels.h"
+#include "recorder/handles/mpi/operations.h"
+#include "recorder/handles/mpi/requests.h"
+
+/* Integers and pointers travel alike, and a function ignores the arguments that it does not have. */
+typedef intptr_t any_function(uintptr_t, uintptr_t, uintptr_t, uintptr_t, uintptr_t, uintptr_t, uintptr_t, uintptr_t,
+                              uintptr_t, uintptr_t, uintptr_t, uintptr_t, uintptr_t);
+
+/* The program's latest call on this thread. */
+static __thread struct invocation *current;
+
+static inline intptr_t call_real(const struct invocation *in)
+{
+    const uintptr_t *a = in->arguments;
+    return ((any_function *)in->call->real)(a[0], a[1], a[2], a[3], a[4], a[5], a[6], a[7], a[8], a[9], a[10], a[11],
+                                            a[12]);
+}
+
+static void tell_place(void)
+{
+    struct mpi_message message = {0};
+    mpi.Comm_rank(mpi.comm_world, &message.code);
+    mpi.Comm_size(mpi.comm_world, &message.ranks);
+    struct thread *thread = thread_enter();
+    if (thread) {
+        thread_send(thread, MESSAGE_MPI, MPI_PLACE, &message, sizeof message);
+        thread_leave(thread);
+    }
+}
+
+static void begin_running(const struct invocation *in)
+{
+    if (mpi.abi->simulated || in->handle.nested)
+        return;
+    mpi.running = true;
+    mpi.checks_buffers = buffers_mode() != BUFFERS_OFF;
+    bool is_session = in->call->handle_count;
+    if (!is_session)
+        tell_place();
+}
+
+/* The library may hang or abort over a pending request, so they are reported first, unless a callback of the
+ * program's could yet complete them. */
+static void finalize(struct invocation *in, bool made)
+{
+    if (mpi.abi->simulated || in->handle.nested)
+        return;
+    if (!made && requests_orphans)
+        requests_tend_orphans(in, true);
+    if (made || !labels_on_predefined_comm())
+        operations_finalize(in);
+    if (made)
+        mpi.running = mpi.checks_buffers = false;
+}
+
+static bool handles_requests(enum mpi_rule rule)
+{
+    return rule >= RULE_start && rule <= RULE_cancel;
+}
+
+static bool posts(const struct mpi_call *call)
+{
+    return call->new_request != ABSENT || (call->rule >= RULE_access && call->rule <= RULE_allocate);
+}
+
+static void report_error_path(const struct invocation *in)
+{
+    if ((uintptr_t)current > (uintptr_t)in && current->self == current)
+        faults_failing(current, mpi_int(in, ROLE_code));
+}
+
+/* What a callback does is the program's doing, in whichever module it lies. */
+static void note_callbacks(const struct invocation *in)
+{
+    for (unsigned left = in->call->callbacks; left; left &= left - 1) {
+        const struct loaded_module *module = &modules[modules_slot_at(in->arguments[__builtin_ctz(left)])];
+        if (module->end && module->role == MODULE_PLAIN && !module->traits)
+            handles_mark_module(module, MODULE_IS_PROGRAM);
+    }
+}
+
+/* Returns whether the real call is to be made. */
+static inline bool before(struct invocation *in)
+{
+    const struct mpi_call *call = in->call;
+    if (handles_requests(call->rule))
+        return requests_before(in);
+    known_before(in);
+    if (in->handle.nested)
+        return true;
+    if (unlikely(call->callbacks))
+        note_callbacks(in);
+    if ((call->has_buffers || call->rule == RULE_attach) && mpi.checks_buffers)
+        operations_prepare(in);
+    else if (call->rule == RULE_indexed)
+        datatypes_use_all(in);
+    else if (call->rule == RULE_commit && mpi_address(in->arguments[0]))
+        known_use(in, HANDLE_MPI_TYPE, mpi_handle_at(HANDLE_MPI_TYPE, (void *)in->arguments[0]));
+    else if (call->rule == RULE_finalize)
+        finalize(in, false);
+    else if (call->rule == RULE_abort)
+        faults_aborting(in);
+    return true;
+}
+
+static void after_success(struct invocation *in)
+{
+    enum mpi_rule rule = in->call->rule;
+    if (rule >= RULE_contiguous && rule <= RULE_duplicate && !mpi_has(in, ROLE_comm) && !in->handle.nested)
+        datatypes_construct(in);
+    if (rule >= RULE_duplicate && rule <= RULE_unattribute && !in->handle.nested)
+        labels_after(in);
+    else if (rule == RULE_synchronize || rule == RULE_detach)
+        operations_synchronize(in);
+    else if (rule == RULE_contents)
+        datatypes_take_contents(in);
+    else if (rule == RULE_init)
+        begin_running(in);
+    else if (rule == RULE_finalize)
+        finalize(in, true);
+}
+
+static inline void after(struct invocation *in, intptr_t result)
+{
+    const struct mpi_call *call = in->call;
+    if (call->rule == RULE_errhandler)
+        return known_acquire(in, HANDLE_MPI_ERRHANDLER, result, NULL);
+    in->failed = (int)result;
+    if (unlikely(in->failed || in->failure_told))
+        faults_survived(in, (int)result);
+    if (handles_requests(call->rule))
+        return requests_after(in);
+    known_after(in);
+    if (posts(call))
+        operations_post(in);
+    if (call->rule > RULE_allocate && !in->failed)
+        after_success(in);
+}
+
+/* A simulator's ranks switch within its calls, so only the return address says who called. */
+static inline void enter(struct invocation *in)
+{
+    if (likely(!mpi.abi->simulated))
+        return handle_call_enter(&in->handle);
+    in->handle.nested = in->handle.caller.pc - mpi.start < mpi.end - mpi.start;
+}
+
+__attribute__((used)) intptr_t mpi_invoke(uint32_t number, const struct stub_frame *frame)
+{
+    struct invocation in, *outer = current;
+    const struct mpi_call *call = &mpi_calls[number];
+    memset(&in, 0, offsetof(struct invocation, few_requests));
+    in.call = call;
+    in.handle = (struct handle_call){.name = call->name, .function = call->real, .caller = frame->caller};
+    memcpy(in.arguments, frame->registers, sizeof frame->registers);
+    for (unsigned i = ARCH_ARGUMENT_REGISTERS; i < call->argument_count; i++)
+        in.arguments[i] = ((const uintptr_t *)frame->caller.sp)[i - ARCH_ARGUMENT_REGISTERS];
+    if (unlikely(call->rule == RULE_error)) {
+        report_error_path(&in);
+        return call_real(&in);
+    }
+
+    enter(&in);
+    if (unlikely(in.handle.nested) && (mpi.abi->simulated || call->rule > RULE_error))
+        return call_real(&in);
+    if (!in.handle.nested && !mpi.abi->simulated)
+        in.self = current = &in;
+    in.entered = atomic_load_explicit(&operations_latest, memory_order_relaxed);
+    intptr_t result = before(&in) ? call_real(&in) : 0;
+    after(&in, result);
+    if (unlikely(requests_orphans) && !in.handle.outer.sp && mpi.running)
+        requests_tend_orphans(&in, false);
+    current = in.handle.outer.sp ? outer : NULL;
+    handle_call_leave(&in.handle);
+    return result;
+}

@@ -1,0 +1,64 @@
+/* What is pending between MPI calls: operations with a request, accesses to a window or file that last until it is
+ * synchronized, and memory that the library has been given to keep. */
+#pragma once
+
+#include "recorder/handles/mpi/invocation.h"
+#include "recorder/handles/mpi/queues.h"
+
+#pragma GCC visibility push(hidden)
+
+enum operation_list {
+    BY_REQUEST,
+    BY_VARIABLE, /* only while several requests have one value */
+    BY_OWNER,    /* its window or file */
+    BY_TARGET,   /* the same, with the target's rank or the memory's address */
+    BY_AGE,      /* all of them */
+    OPERATION_LISTS
+};
+
+struct operation {
+    struct place places[OPERATION_LISTS];
+    uint64_t number;
+    const struct mpi_call *maker;
+    mpi_handle request;
+    const void *variable;      /* that the request was written to, if that can tell it from others */
+    struct transfer *transfer; /* NULL once its buffers are the program's again */
+    bool persistent, active;
+    bool may_be_freed; /* while active, because it is generalized or has been cancelled */
+    bool swept;        /* this and all older requests of its value have given up their buffers */
+};
+
+static inline struct operation *operation_of(struct place *place, enum operation_list list)
+{
+    return place ? (struct operation *)(place - list) : NULL;
+}
+
+extern _Atomic uint64_t operations_latest;
+
+/* For calls that have buffers, make a request or attach memory. */
+void operations_prepare(struct invocation *in);
+void operations_post(struct invocation *in);
+
+/* Open MPI may give a persistent request another value when it is started. */
+void operations_follow(struct invocation *in, struct operation *operation, const void *variable);
+
+/* After a call that completes the accesses to a window or file, or detaches memory. */
+void operations_synchronize(struct invocation *in);
+/* Before and after the call that frees a window or file. */
+void operations_release_memory(struct invocation *in, mpi_handle owner);
+void operations_close(struct invocation *in, mpi_handle owner);
+/* Reports the requests that are still active, and ends all loans. */
+void operations_finalize(struct invocation *in);
+
+/* These need the lock. */
+uint64_t operations_request_key(mpi_handle request);
+uint64_t operations_variable_key(mpi_handle request, const void *variable);
+/* Takes the operation out of all lists and frees it. Returns its transfer. */
+struct transfer *operations_remove(struct operation *operation);
+
+/* The variable as struct operation has it. Fortran's bindings pass temporaries. */
+const void *operations_variable(const struct invocation *in, const void *variable);
+/* Frees a list of transfers that is linked by `next`. */
+void operations_free_transfers(struct invocation *in, struct transfer *first);
+
+#pragma GCC visibility pop

@@ -1,0 +1,294 @@
+#include "recorder/handles/mpi/requests.h"
+
+#include "recorder/handles/mpi/faults.h"
+#include "recorder/handles/mpi/operations.h"
+
+struct orphan {
+    struct orphan *next;
+    mpi_handle request; /* its first bytes serve as the variable */
+    struct transfer *transfer;
+};
+
+struct orphan *_Atomic requests_orphans;
+
+static size_t length_of(const struct invocation *in)
+{
+    int length = mpi_has(in, ROLE_length) ? mpi_int(in, ROLE_length) : 1;
+    return length > 0 && (mpi_pointer(in, ROLE_requests) || mpi_has(in, ROLE_request)) ? length : 0;
+}
+
+static void *variable_at(const struct invocation *in, size_t index)
+{
+    void *array = mpi_pointer(in, ROLE_requests);
+    return array ? mpi_handle_variable(HANDLE_MPI_REQUEST, array, index) : NULL;
+}
+
+static mpi_handle old_request(const struct invocation *in, size_t index)
+{
+    return mpi_handle_at(HANDLE_MPI_REQUEST, mpi_handle_variable(HANDLE_MPI_REQUEST, in->old_requests, index));
+}
+
+static bool is_redirected(const struct operation *operation)
+{
+    return operation->transfer && operation->transfer->redirected;
+}
+
+/* Operations that finish at once share one value. Another thread may also have been given the value since the real
+ * call freed it. So the variable decides where it can, and otherwise the newest one before the call is taken. */
+static struct operation *find(const struct invocation *in, mpi_handle request, const void *variable, bool *certain)
+{
+    struct place *place = queue_newest(operations_request_key(request));
+    while (place && operation_of(place, BY_REQUEST)->number > in->entered)
+        place = place->older;
+    *certain = !place || !place->older;
+    if (likely(*certain) || !(variable = operations_variable(in, variable)) ||
+        is_redirected(operation_of(place, BY_REQUEST)))
+        return operation_of(place, BY_REQUEST);
+    struct place *written = queue_newest(operations_variable_key(request, variable));
+    if (!written || operation_of(written, BY_VARIABLE)->number > in->entered)
+        return operation_of(place, BY_REQUEST);
+    *certain = !written->older;
+    return operation_of(written, BY_VARIABLE);
+}
+
+static struct operation *look_up(const struct invocation *in, mpi_handle request, const void *variable)
+{
+    bool certain;
+    pool_lock();
+    struct operation *operation = find(in, request, variable, &certain);
+    pool_unlock();
+    return operation;
+}
+
+static struct operation *use(struct invocation *in, mpi_handle request, const void *variable)
+{
+    struct operation *operation = request != mpi.request_null ? look_up(in, request, variable) : NULL;
+    if (unlikely(!operation) && request != mpi.request_null)
+        handle_use(&in->handle, HANDLE_MPI_REQUEST, request);
+    return operation;
+}
+
+void requests_use(struct invocation *in, mpi_handle request)
+{
+    use(in, request, NULL);
+}
+
+/* Any of the requests with this value may be the one that the program has completed, so none can be blamed for what
+ * happens to its buffers from now on. */
+static struct transfer *sweep(const struct invocation *in, mpi_handle request)
+{
+    struct transfer *ended = NULL;
+    for (struct place *place = queue_newest(operations_request_key(request)); place; place = place->older) {
+        struct operation *operation = operation_of(place, BY_REQUEST);
+        struct transfer *transfer = operation->transfer;
+        if (operation->swept)
+            break;
+        if (operation->number > in->entered || operation->persistent || is_redirected(operation))
+            continue;
+        operation->swept = true;
+        operation->transfer = NULL;
+        if (transfer) {
+            transfer->next = ended;
+            ended = transfer;
+        }
+    }
+    return ended;
+}
+
+/* The library's own requests are unknown here, so whatever is known was the program's, even if a callback's tail call
+ * made it look nested. */
+static void release(struct invocation *in, mpi_handle request, const void *variable)
+{
+    bool nested = in->handle.nested;
+    in->handle.nested = false;
+    handle_release(&in->handle, HANDLE_MPI_REQUEST, request, variable);
+    in->handle.nested = nested;
+}
+
+static bool is_followed(const struct invocation *in, mpi_handle request)
+{
+    return request != mpi.request_null && !(in->handle.nested && mpi_is_predefined(HANDLE_MPI_REQUEST, request));
+}
+
+static void complete(struct invocation *in, size_t index)
+{
+    mpi_handle request = old_request(in, index);
+    if (!is_followed(in, request))
+        return;
+    const void *variable = variable_at(in, index);
+    bool freed = in->call->rule == RULE_complete && mpi_handle_at(HANDLE_MPI_REQUEST, variable) == mpi.request_null;
+    bool certain;
+    pool_lock();
+    struct operation *operation = find(in, request, variable, &certain);
+    if (!operation)
+        return pool_unlock();
+    bool keeps_transfer = operation->persistent && !freed;
+    struct transfer *transfer = operation->transfer;
+    variable = operation->variable;
+    operation->transfer = keeps_transfer ? transfer : NULL;
+    operation->active = false;
+    struct transfer *others = unlikely(!certain) ? sweep(in, request) : NULL;
+    if (freed)
+        operations_remove(operation);
+    pool_unlock();
+    (keeps_transfer ? transfer_end : transfer_free)(&in->handle, transfer);
+    operations_free_transfers(in, others);
+    if (freed)
+        release(in, request, variable);
+}
+
+/* After a failure the outputs cannot be trusted, but a request that is gone has certainly completed. */
+static void complete_failed(struct invocation *in, size_t length)
+{
+    bool waits_for_all = !mpi_has(in, ROLE_flag) && !mpi_has(in, ROLE_index) && !mpi_has(in, ROLE_done);
+    for (size_t i = 0; i < length && in->call->rule == RULE_complete; i++)
+        if (waits_for_all || mpi_handle_at(HANDLE_MPI_REQUEST, variable_at(in, i)) == mpi.request_null)
+            complete(in, i);
+}
+
+static void complete_reported(struct invocation *in, size_t length)
+{
+    const int *flag = mpi_pointer(in, ROLE_flag), *done = mpi_pointer(in, ROLE_done);
+    const int *indices = mpi_pointer(in, done ? ROLE_indices : ROLE_index);
+    if (flag && !*flag)
+        return;
+    for (int64_t i = 0; i < (done ? *done : indices ? 1 : (int64_t)length); i++) {
+        size_t index = indices ? (size_t)indices[i] : (size_t)i;
+        if (index < length)
+            complete(in, index);
+    }
+}
+
+static void adopt_orphan(struct orphan *orphan)
+{
+    pool_lock();
+    orphan->next = requests_orphans;
+    requests_orphans = orphan;
+    pool_unlock();
+}
+
+void requests_tend_orphans(struct invocation *in, bool finalizing)
+{
+    pool_lock();
+    struct orphan *orphan = atomic_exchange(&requests_orphans, NULL);
+    pool_unlock();
+    for (struct orphan *next; orphan; orphan = next) {
+        next = orphan->next;
+        uint64_t status[8];
+        int complete = false;
+        mpi.Request_get_status(orphan->request, &complete, status);
+        if (!complete && !finalizing) {
+            adopt_orphan(orphan);
+            continue;
+        }
+        mpi.Request_free(&orphan->request);
+        (complete ? transfer_free : transfer_end)(&in->handle, orphan->transfer);
+        pool_free(orphan, sizeof *orphan);
+    }
+}
+
+/* All of it happens before the real call, which frees the value for other threads and is not known to fail. */
+static bool abandon(struct invocation *in)
+{
+    mpi_handle request = old_request(in, 0);
+    void *variable = variable_at(in, 0);
+    if (!is_followed(in, request))
+        return true;
+    bool certain;
+    pool_lock();
+    struct operation *found = find(in, request, variable, &certain), operation = found ? *found : (struct operation){0};
+    if (found)
+        operations_remove(found);
+    struct transfer *others = certain ? NULL : sweep(in, request);
+    pool_unlock();
+    if (!found) {
+        handle_release(&in->handle, HANDLE_MPI_REQUEST, request, NULL);
+        return true;
+    }
+    operations_free_transfers(in, others);
+    if (operation.active && !operation.may_be_freed)
+        faults_about_request(in, MPI_ABANDONED, &operation);
+    release(in, request, operation.variable);
+    bool awaits_data = operation.active && is_redirected(&operation);
+    struct orphan *orphan = awaits_data ? pool_allocate(sizeof *orphan) : NULL;
+    if (!orphan) {
+        transfer_free(&in->handle, operation.transfer);
+        return true;
+    }
+    transfer_disown(&in->handle, operation.transfer);
+    *orphan = (struct orphan){NULL, request, operation.transfer};
+    adopt_orphan(orphan);
+    memcpy(variable, &mpi.request_null, mpi_handle_bytes(HANDLE_MPI_REQUEST));
+    return false;
+}
+
+static void start(struct invocation *in, size_t length, bool made)
+{
+    for (size_t i = 0; i < length; i++) {
+        mpi_handle request = old_request(in, i);
+        struct operation *operation =
+            made ? look_up(in, request, variable_at(in, i)) : use(in, request, variable_at(in, i));
+        if (!operation || !operation->persistent || operation->active)
+            continue;
+        if (!made) {
+            transfer_begin(&in->handle, operation->transfer);
+        } else if (in->failed) {
+            transfer_end(&in->handle, operation->transfer);
+        } else {
+            transfer_posted(operation->transfer);
+            operation->active = true;
+            operation->may_be_freed = false;
+            operations_follow(in, operation, variable_at(in, i));
+        }
+    }
+}
+
+static bool keep_old_requests(struct invocation *in, size_t length)
+{
+    size_t bytes = length * mpi_handle_bytes(HANDLE_MPI_REQUEST);
+    void *copy = bytes <= sizeof in->few_requests ? in->few_requests : pool_allocate(bytes);
+    if (!mpi_has(in, ROLE_requests))
+        in->few_requests[0] = mpi_word(in, ROLE_request);
+    else if (length == 1)
+        in->few_requests[0] = mpi_handle_at(HANDLE_MPI_REQUEST, variable_at(in, 0));
+    else if (copy)
+        memcpy(copy, variable_at(in, 0), bytes);
+    in->old_requests = copy;
+    return copy;
+}
+
+bool requests_before(struct invocation *in)
+{
+    size_t length = length_of(in);
+    enum mpi_rule rule = in->call->rule;
+    if (!length || !keep_old_requests(in, length))
+        return true;
+    if (rule == RULE_abandon)
+        return abandon(in);
+    if (rule == RULE_start) {
+        start(in, length, false);
+        return true;
+    }
+    /* Programs poll long arrays in loops, where looking each one up would cost more than the call. */
+    bool is_polled = mpi_has(in, ROLE_flag) || mpi_has(in, ROLE_index) || mpi_has(in, ROLE_done);
+    for (size_t i = 0; i < length && (length <= FEW_REQUESTS || !is_polled); i++) {
+        struct operation *operation = use(in, old_request(in, i), variable_at(in, i));
+        if (operation && rule == RULE_cancel)
+            operation->may_be_freed = true;
+    }
+    return true;
+}
+
+void requests_after(struct invocation *in)
+{
+    size_t length = length_of(in);
+    enum mpi_rule rule = in->call->rule;
+    if (!in->old_requests)
+        return;
+    if (rule == RULE_start)
+        start(in, length, true);
+    else if (rule == RULE_complete || rule == RULE_observe)
+        (in->failed ? complete_failed : complete_reported)(in, length);
+    if (in->old_requests != in->few_requests)
+        pool_free((void *)in->old_requests, length * mpi_handle_bytes(HANDLE_MPI_REQUEST));
+}
