@@ -40,7 +40,7 @@ static void write_everything(FILE *out, struct run *const runs[2], const struct 
 static void report_on(struct run *const runs[2], size_t choice)
 {
     static const char *const moments[] = {"end", "end", "peak", "scan:1", "scan:2", "1ms"};
-    struct query queries[2] = {{.show = SHOW_ALL},
+    struct query queries[2] = {{.show = choice % 7 ? SHOW_DEFAULT : SHOW_ALL},
                                {.show = SHOW_ALL, .by = choice % 5 == 0, .paths = true, .hindsight = true}};
     struct error error;
     moment_parse(runs[NEW], &queries[NEW].filter.scope, moments[choice % 6], &queries[NEW].at, &error);
