@@ -179,6 +179,14 @@ def test_between_scans_objects_have_the_verdict_and_the_path_of_the_end(viewer):
     viewer.press("0").expect("State +not yet born")
 
 
+def test_a_block_that_a_handle_will_hold_is_not_called_freed(terminal, work):
+    trace = Trace()
+    trace.make(64, "inside", state="held", holder=trace.handle("MPI_Comm", "MPI_Comm_dup", "join"))
+    write(work, trace)
+    terminal.leaktrail("view", "run.trail")
+    terminal.press("1 ,").expect("no verdict 64 B", "64 B from inside", without="freed")
+
+
 def test_the_selection_stays_with_its_row_as_time_moves(viewer):
     viewer.press("j j").expect(r"^>.*struct table", "row 3/")
     viewer.press("@").type("1s").expect(r"^>.*struct table", "row 1/")
@@ -256,7 +264,8 @@ def test_checks_show_their_stacks_and_what_was_in_flight(viewer):
     viewer.press("Enter").expect(r"called at +publish", r"completed at +drain +shop\.c:38", r"object +struct table #1")
     viewer.press("G k").expect(r"MPI_Wait", r">38 +statement_38")
     viewer.press("j Enter").expect(r"Object +struct table #1", r"Check +send-buffer-modified", r"Holds +40\.0 KiB")
-    viewer.press("5 @").type("6.5s").expect(r"8\.0 KiB +in flight +send buffer +to rank 1", without="error +send")
+    viewer.press("5 @").type("6.5s").expect(r"8\.0 KiB +in flight +send buffer +to rank 1", "━┿━",
+                                            without="error +send")
     viewer.press("Enter").expect(r"Born +at 6\.06 s", r"Released +at 7\.06 s")
     viewer.press("5 0").expect("No check has found anything up to this moment")
 

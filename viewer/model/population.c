@@ -146,6 +146,7 @@ static void apply_hindsight(struct population *population)
     for (size_t i = 0, cursor = 0; i < population->graph.nodes.count; i++) {
         struct scan_node *node = &population->graph.nodes.at[i];
         const struct roll_entry *entry = roll_advance(roll, &cursor, node->object);
+        population->some_end_held |= entry && entry->state == STATE_HELD;
         if (entry && entry->state != STATE_HELD) {
             node->state = entry->state;
             population->hidden[i] = entry->hidden ? population->last->hidden[entry->node] : 0;

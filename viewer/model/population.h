@@ -29,6 +29,7 @@ struct population {
     bool has_births;
     roll_list roll;          /* of a scan, made on first use */
     struct population *last; /* with hindsight, that of the final scan */
+    bool some_end_held;      /* with hindsight; those blocks stay without a verdict */
     uint32_t *tops;          /* see population_top */
 };
 

@@ -37,6 +37,7 @@ bool run_query(struct run *run, const struct query *query, struct result *result
     list_suppressed(&selection, &fresh);
     memcpy(fresh.totals, selection.totals, sizeof fresh.totals);
     fresh.live_handles = selection.live_handles;
+    fresh.some_end_held = selection.some_end_held;
     array_free(&selection.hidden);
     result_free(finished ? result : &fresh);
     if (finished)

@@ -136,6 +136,7 @@ struct result {
     /* The rest obeys the moment and the scope, and neither `show` nor the other filters. */
     struct tally totals[CATEGORY_COUNT]; /* without what is suppressed */
     struct tally live_handles;           /* the part of CATEGORY_LIVE that is not on the heap */
+    bool some_end_held;                  /* with hindsight: part of CATEGORY_LIVE is not freed, but held by handles */
     ARRAY(struct hidden) suppressed;     /* the entries that hid anything, most bytes first */
     struct arena arena;
 };

@@ -249,6 +249,7 @@ static bool walk_process(struct walk *walk, uint32_t process)
     struct population *population = population_for(walk, process, standing, births);
     if (!population || (births && !population_load_births(population, &walk->watch)))
         return false;
+    selection->some_end_held |= population->some_end_held;
     set_birth_limits(walk, process);
     count_left_out(selection, population);
     walk_population(walk, population,

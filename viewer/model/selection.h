@@ -29,6 +29,7 @@ struct selection {
     /* Sums that selection_walk fills in, whatever is shown. */
     struct tally totals[CATEGORY_COUNT];
     struct tally live_handles;
+    bool some_end_held;
     ARRAY(struct tally) hidden; /* by the entry's number; 0 is what the program asked to ignore */
 };
 

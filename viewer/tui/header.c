@@ -5,13 +5,14 @@
 
 enum { NARROW = 60 };
 
-/* The one process that is looked at, or else the first that stands for the user's command. */
-static uint32_t leading_process(const struct lens *lens)
+/* The one process that is looked at, or else the first that stands for the user's command. Also counts them. */
+static uint32_t leading_process(const struct lens *lens, size_t *count)
 {
     uint32_t leader = NO_PROCESS;
     for (uint32_t i = 0; i < lens->run->processes.count; i++) {
         if (!scope_has(lens->run, &lens->now.filter.scope, i))
             continue;
+        ++*count;
         const struct process *process = &run_process_data(lens->run, i)->process;
         const struct process *known = leader == NO_PROCESS ? NULL : &run_process_data(lens->run, leader)->process;
         if (!known || (known->end == END_EXEC && process->pid == known->pid))
@@ -25,7 +26,8 @@ static void draw_title(struct viewer *viewer, struct pen pen)
     const struct lens *lens = viewer->page->lens;
     struct run *run = lens->run;
     struct arena *scratch = &viewer->scratch;
-    uint32_t process = leading_process(lens);
+    size_t count = 0;
+    uint32_t process = leading_process(lens, &count);
     pen_wash(&pen, STYLE_BAR);
     if (pen_room(&pen) >= NARROW)
         pen_last(&pen, STYLE_PLAIN, arena_format(scratch, "  %s events ", text_rounded(lens->totals.events).text));
@@ -36,8 +38,8 @@ static void draw_title(struct viewer *viewer, struct pen pen)
         return;
     const char *ending =
         arena_format(scratch, "  %s  %s", run_ending(run, process, scratch), text_duration(run->duration).text);
-    if (run->processes.count > 1 && !lens->now.filter.scope.one_process)
-        ending = arena_format(scratch, "%s  %s processes", ending, text_count(run->processes.count).text);
+    if (count > 1)
+        ending = arena_format(scratch, "%s  %s processes", ending, text_count(count).text);
     struct pen command = pen;
     command.end -= pen_width(ending);
     pen_text(&command, STYLE_PLAIN, run_command(run, process, scratch));
@@ -77,7 +79,7 @@ static void list_totals(const struct lens *lens, figure_list *list)
     }
     struct tally unjudged = lens_unjudged_heap(lens);
     if (!judged || unjudged.count)
-        add_bytes(list, lens_looks_ahead(lens) && !lens->doubts.count ? "freed" : "no verdict", unjudged, STYLE_BOLD);
+        add_bytes(list, lens_rest_is_freed(lens) ? "freed" : "no verdict", unjudged, STYLE_BOLD);
     uint64_t others = totals[CATEGORY_FD].count + totals[CATEGORY_MMAP].count + totals[CATEGORY_THREAD].count;
     if (judged)
         add_count(list, "handles", totals[CATEGORY_HANDLES].count + others,

@@ -170,6 +170,11 @@ bool lens_looks_ahead(const struct lens *lens)
     return lens->now.at.kind != MOMENT_END && lens->now.at.kind != MOMENT_SCAN && lens_has_verdict(lens);
 }
 
+bool lens_rest_is_freed(const struct lens *lens)
+{
+    return lens_looks_ahead(lens) && !lens->doubts.count && !lens->summary.some_end_held;
+}
+
 struct tally lens_unjudged_heap(const struct lens *lens)
 {
     struct tally all = lens->summary.totals[CATEGORY_LIVE], handles = lens->summary.live_handles;

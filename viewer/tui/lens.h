@@ -67,8 +67,10 @@ struct span lens_window(const struct lens *lens);
 bool lens_was_scanned(const struct run *run, const struct scope *scope);
 /* Whether any process that is looked at has verdicts at this moment. */
 bool lens_has_verdict(const struct lens *lens);
-/* Whether the verdicts are those that objects will get at the end, and the others will be freed. */
+/* Whether the verdicts are those that objects will get at the end. */
 bool lens_looks_ahead(const struct lens *lens);
+/* Whether every object that has no verdict is known to be freed later. */
+bool lens_rest_is_freed(const struct lens *lens);
 /* The heap blocks that have no verdict at this moment. */
 struct tally lens_unjudged_heap(const struct lens *lens);
 /* The bytes that are definitely or indirectly lost in a scope at a moment. Returns false when cancelled. */

@@ -53,7 +53,7 @@ const struct call *panes_call(struct viewer *viewer, const struct detail *detail
 
 static void draw_call(struct viewer *viewer, const struct call *call, struct pen pen, int place_width)
 {
-    struct pen place = pen_take_last(&pen, place_width);
+    struct pen place = pen_take_last(&pen, call->function || call->file ? place_width : 0);
     pen_take_last(&pen, 1);
     const char *note = call->inlined && pen_room(&pen) > 24 ? " (inlined)" : "";
     struct pen name = pen;
@@ -63,7 +63,7 @@ static void draw_call(struct viewer *viewer, const struct call *call, struct pen
     pen_text(&pen, STYLE_MUTED, note);
     if (call->file)
         pen_tail(&place, STYLE_PLACE, call_place(call, &viewer->scratch));
-    else if (call->function)
+    else
         pen_text(&place, STYLE_MUTED, call->module);
 }
 

@@ -30,7 +30,7 @@ enum { FLAME_SHADES = STYLE_COUNT - STYLE_FLAME, LEVELS = 8 };
 
 struct glyphs {
     const char *levels[LEVELS + 1]; /* a cell filled by eighths */
-    const char *ellipsis, *rule, *heavy_rule, *upright, *flame_edge;
+    const char *ellipsis, *rule, *heavy_rule, *upright, *crossing, *flame_edge;
     const char *cursor, *mark, *folded, *unfolded, *sorted, *caller;
 };
 

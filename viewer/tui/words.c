@@ -68,7 +68,7 @@ const char *words_state(const struct lens *lens, enum object_state state)
         [STATE_IGNORED] = "ignored",
         [STATE_FREED] = "freed",
     };
-    bool freed_later = state == STATE_LIVE && lens_looks_ahead(lens) && !lens->doubts.count && !lens->now.freed;
+    bool freed_later = state == STATE_LIVE && lens_rest_is_freed(lens) && !lens->now.freed;
     return freed_later ? "freed later" : phrases[state];
 }
 

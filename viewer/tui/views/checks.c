@@ -144,12 +144,10 @@ static void draw_lane(struct page *page, const struct lane *lane, bool selected,
     int64_t loans = 0;
     for (int column = 0; column < ((struct checks *)page)->loans.columns; column++) {
         loans += lane->change[column];
-        const char *idle = column == cursor ? glyphs()->upright : " ";
-        pen_repeat(&pen, 1,
-                   column == cursor ? STYLE_BOLD
-                   : selected       ? STYLE_DOUBT
-                                    : STYLE_CHART,
-                   loans > 0 ? glyphs()->heavy_rule : idle);
+        if (column == cursor && page->lens->now.at.kind != MOMENT_END)
+            pen_repeat(&pen, 1, STYLE_BOLD, loans > 0 ? glyphs()->crossing : glyphs()->upright);
+        else
+            pen_repeat(&pen, 1, selected ? STYLE_DOUBT : STYLE_CHART, loans > 0 ? glyphs()->heavy_rule : " ");
     }
 }
 
