@@ -25,6 +25,7 @@ enum {
     LONGEST_ROUND = 200000,
     FLUSH_PERIOD = 500000,
     STRAGGLER_GRACE = 100000,    /* for processes that end just after the command */
+    BUSY_GRACE = 1000000,        /* for those that are still at work then */
     TERMINATION_GRACE = 2000000, /* for processes that got the same signal as the collector */
 };
 
@@ -34,7 +35,8 @@ struct shift {
     struct collector_news news;
     bool has_children, saw_events;
     uint64_t next_tick, next_round, next_flush;
-    uint64_t report_at, leave_at; /* 0 until known */
+    uint64_t last_event;
+    uint64_t ended_at, report_at, leave_at; /* 0 until known */
 };
 
 static struct lobby *signalled_lobby;
@@ -130,15 +132,20 @@ static void reap(struct shift *shift, uint64_t now)
         lineage_reaped(shift->collector, pid, status);
         if (pid == shift->news.command && !shift->report_at) {
             shift->news.wait_status = status;
+            shift->ended_at = now;
             shift->report_at = now + STRAGGLER_GRACE;
         }
     }
     shift->has_children = pid == 0;
 }
 
-static void report_with_survivors(struct shift *shift)
+static void report_with_survivors(struct shift *shift, uint64_t now)
 {
     struct collector *collector = shift->collector;
+    if (now < shift->last_event + STRAGGLER_GRACE && now < shift->ended_at + BUSY_GRACE) {
+        shift->report_at = shift->last_event + STRAGGLER_GRACE;
+        return;
+    }
     lineage_bury(collector, false);
     array_each(image, &collector->images)
         shift->news.still_running += (*image)->id && !(*image)->ended;
@@ -232,6 +239,7 @@ static void work(struct shift *shift)
         uint64_t now = collector_time(collector);
         if (shift->saw_events && now >= shift->next_tick) {
             collector->lobby->tick++;
+            shift->last_event = now;
             shift->saw_events = false;
             shift->next_tick = now + TICK;
         }
@@ -243,7 +251,7 @@ static void work(struct shift *shift)
         if (!shift->has_children || (shift->leave_at && now >= shift->leave_at))
             return;
         if (shift->report_at && now >= shift->report_at && !shift->news.ended)
-            report_with_survivors(shift);
+            report_with_survivors(shift, now);
         if (now >= shift->next_round)
             do_round(shift, now);
         rest(shift, now);

@@ -50,6 +50,9 @@ bool dispatch_message(struct image *image, struct reader *reader, enum message_k
     case MESSAGE_THREAD_STACK:
         image_add_thread_stack(image, message);
         return true;
+    case MESSAGE_SIGNAL_STACK:
+        reader->signal_stack = (struct signal_stack){{copy[0], copy[0] + copy[1]}, image->last_serial};
+        return true;
     case MESSAGE_MAP:
     case MESSAGE_UNMAP:
     case MESSAGE_REMAP:

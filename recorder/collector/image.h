@@ -28,6 +28,7 @@ struct reader {
     uint64_t unplaced_caller;
     frame_id unplaced_entry;
     mapping_list remapping;
+    struct signal_stack signal_stack;
     uint64_t last_drain;    /* that found it busy */
     uint32_t failing_check; /* of the MPI call whose error handler is running */
     struct loan brief_loan;
@@ -100,6 +101,7 @@ struct image {
     struct map early_names;   /* from a tid that is not among them yet to a string_id */
     struct map thread_stacks; /* from a descriptor to its index in `stacks`, plus one */
     ARRAY(struct thread_stack_message) stacks;
+    uint64_t first_frame;
     struct map waits;
 };
 
@@ -122,6 +124,12 @@ void image_sample_memory(struct image *image);
 
 /* Reads a file of /proc/PID into a buffer, with a NUL after it, and returns its length. */
 size_t image_read_proc(const struct image *image, const char *name, char *buffer, size_t size);
+
+/* An executable with a malloc of its own may pass on every call, or only the rare ones that it lacks. */
+static inline bool image_hears_malloc(const struct image *image)
+{
+    return image->entries[CALL_malloc];
+}
 
 static inline uint64_t image_frame_key(const struct image *image, uint64_t frame)
 {

@@ -51,6 +51,7 @@ void inherit_from(struct image *child, struct image *parent, const struct fork_m
     child->allocator = parent->allocator;
     child->allocator_module = parent->allocator_module;
     child->cxx_module = parent->cxx_module;
+    child->entries[CALL_malloc] = parent->entries[CALL_malloc];
     child->mixed_operators = parent->mixed_operators;
     child->untrusted = parent->untrusted;
     child->usable_sizes = map_copy(&parent->usable_sizes);

@@ -93,10 +93,11 @@ static void bury(struct image *image, struct ending ending)
         image_end(image, END_EXEC, -1, NULL);
     } else {
         image_end(image, ending.end, ending.status,
-                  image->channel->gave_up    ? "there was no memory left to record it"
-                  : ending.end == END_SIGNAL ? ending.status == SIGKILL ? "killed by SIGKILL" : reason
-                  : ending.end == END_EXIT   ? "it ended by a raw system call"
-                                             : "it was killed, or ended by a raw system call");
+                  image->channel->gave_up                   ? "there was no memory left to record it"
+                  : image->allocator == ALLOCATOR_SANITIZER ? image->untrusted
+                  : ending.end == END_SIGNAL                ? ending.status == SIGKILL ? "killed by SIGKILL" : reason
+                  : ending.end == END_EXIT                  ? "it ended by a raw system call"
+                                                            : "it was killed, or ended by a raw system call");
     }
 }
 
@@ -150,10 +151,13 @@ void lineage_hello(struct image *image, const struct hello_message *hello)
         describe_program(image);
         image->process.rank = hello->rank;
         image->process.ranks = hello->ranks;
+        image->first_frame = hello->first_frame;
         image->allocator = hello->allocator;
         image->allocator_module =
             hello->allocator_slot < image->files.count ? image->files.at[hello->allocator_slot].id : 0;
     }
+    if (hello->allocator == ALLOCATOR_SANITIZER)
+        image->untrusted = "not recorded: it is built with a sanitizer that has an allocator of its own";
     if (hello->untracked_fork)
         image->untrusted = "it was forked by a raw system call, so the blocks that it inherited are unknown";
     *map_put(&collector->images_by_pid, image->pid) = (uintptr_t)image;

@@ -17,10 +17,10 @@ enum { RESIZE_PATIENCE_MICROSECONDS = 5000000, RESIZE_POLL_MICROSECONDS = 200 };
 struct gathering {
     const struct image *image;
     block_list *blocks;
-    struct map runtime_modules;
+    struct map module_flags; /* the block_flags of what a module allocates */
     range_list usable_sizes; /* each from one size that the allocator gave to the next */
     site_id site;
-    bool site_of_runtime;
+    unsigned site_flags;
 };
 
 /* Allocators round a size up by a quarter at most, or to a page. */
@@ -38,10 +38,9 @@ static void gather_block(void *context, uint64_t address, const struct live_bloc
     if (live->site != gathering->site) {
         gathering->site = live->site;
         const struct site_facts *facts = &image->collector->stacks.facts.at[live->site];
-        gathering->site_of_runtime = facts->of_mpi || map_find(&gathering->runtime_modules, facts->caller);
+        gathering->site_flags = facts->of_mpi ? BLOCK_OF_RUNTIME : map_get(&gathering->module_flags, facts->caller);
     }
-    struct block block = {address,      live_size(live), gathering->site_of_runtime ? BLOCK_OF_RUNTIME : 0,
-                          live->serial, live->site,      0};
+    struct block block = {address, live_size(live), gathering->site_flags, live->serial, live->site, 0};
     if (live->serial <= image->serial_base)
         block.flags |=
             BLOCK_INHERITED |
@@ -58,13 +57,15 @@ static void gather_blocks(const struct image *image, block_list *blocks)
     struct gathering gathering = {.image = image, .blocks = blocks};
     array_each(file, &image->files)
         if (file->role == MODULE_LOADER || file->role == MODULE_ALLOCATOR)
-            map_put(&gathering.runtime_modules, file->id);
+            *map_put(&gathering.module_flags, file->id) = BLOCK_OF_RUNTIME;
+        else if (file->role == MODULE_LIBC)
+            *map_put(&gathering.module_flags, file->id) = BLOCK_OF_LIBC;
     map_each(size, &image->usable_sizes)
         ranges_add(&gathering.usable_sizes, (struct range){map_key(size), map_key(size) + 1});
     ranges_tidy(&gathering.usable_sizes);
     array_reserve(blocks, image->live.count);
     live_each(&image->live, gather_block, &gathering);
-    map_free(&gathering.runtime_modules);
+    map_free(&gathering.module_flags);
     array_free(&gathering.usable_sizes);
 }
 
@@ -78,6 +79,8 @@ static void gather(const struct image *image, struct publication *publication)
         array_push(&input->files, *file);
     array_each(stack, &image->stacks)
         array_push(&input->stacks, *stack);
+    array_each(reader, &image->readers)
+        array_push(&input->signal_stacks, (*reader)->signal_stack);
     handles_each(handle, &image->handles)
         if (handle->kind == HANDLE_THREAD)
             array_push(&input->unjoined, handle->value);
@@ -125,7 +128,7 @@ static bool can_be_judged(const struct image *image, struct error *error)
 {
     if (image->untrusted)
         return error_set(error, "%s", image->untrusted);
-    if (image->allocator == ALLOCATOR_IN_PROGRAM && !image->last_serial)
+    if (image->allocator == ALLOCATOR_IN_PROGRAM && !image_hears_malloc(image))
         return error_set(error, "not recorded: its allocator is linked into the executable");
     return true;
 }
@@ -147,6 +150,10 @@ static bool scan_stopped(struct image *image, const struct stop *stop, const str
     }
     /* The first thread may have exited, and taken the process's entry in /proc with it. */
     input->pid = input->threads.count && image->pid == image->own_pid ? (pid_t)input->threads.at[0].tid : image->pid;
+    input->first_frame = image->first_frame;
+    input->first_thread_ended = true;
+    array_each(thread, &input->threads)
+        input->first_thread_ended &= (pid_t)thread->tid != image->pid && (pid_t)thread->tid != image->own_pid;
     descriptors_verify(image, input->pid);
     gather(image, publication);
     if (!scan_run(input, &publication->result, error)) {

@@ -1,7 +1,7 @@
 #include "recorder/probe/allocator.h"
 
 #include "recorder/probe/environment.h"
-#include "recorder/probe/modules.h"
+#include "recorder/probe/hooks.h"
 #include "recorder/probe/rank.h"
 
 struct allocator allocator;
@@ -28,6 +28,8 @@ void allocator_resolve(void)
                      : allocator.is_glibc         ? ALLOCATOR_GLIBC
                      : known                      ? ALLOCATOR_KNOWN
                                                   : ALLOCATOR_OTHER;
+    if (allocator.kind >= ALLOCATOR_OTHER && dynamic_first("__sanitizer_get_allocated_size"))
+        allocator.kind = ALLOCATOR_SANITIZER;
     /* A program that asked for new blocks to be filled with a pattern keeps it. */
     allocator.clears_blocks = !environment_value(environment_entries(), "MALLOC_PERTURB_");
     allocator.usable_size = known ? dynamic_next("malloc_usable_size") : NULL;
@@ -36,6 +38,18 @@ void allocator_resolve(void)
     allocator.memalign = dynamic_next("memalign");
     allocator.free = dynamic_next("free");
     allocator.malloc = dynamic_next("malloc");
+}
+
+void allocator_step_aside(void)
+{
+    if (!is_probe_function("malloc"))
+        return;
+#define X(name) {#name, dynamic_next(#name), NULL},
+    const struct hook real_calls[] = {STANDARD_CALLS(X)};
+#undef X
+    modules_each(module)
+        if (module->role != MODULE_PROBE)
+            hooks_import(module, real_calls, COUNT_OF(real_calls));
 }
 
 /* The probe counts, since it is the caller that a tail call from the allocator shows. */

@@ -27,6 +27,9 @@ extern struct allocator allocator;
 extern __thread unsigned allocator_depth;
 
 void allocator_resolve(void);
+/* Binds the loaded modules to the real calls, so that no wrapper shows in a sanitizer's stacks or leaves it stale
+ * words. */
+void allocator_step_aside(void);
 bool allocator_owns_code(const void *address);
 
 /* One call of a wrapper. */

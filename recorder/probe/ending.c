@@ -1,66 +1,98 @@
 #include "recorder/probe/ending.h"
 
+#include <fcntl.h>
 #include <stdlib.h>
+#include <unwind.h>
 
 #include "recorder/probe/dynamic.h"
 #include "recorder/probe/thread.h"
 
 extern char __libc_single_threaded __attribute__((weak));
 
-static void request_final_scan(struct final_scan_message *message)
-{
-    sigset_t mask = probe_block_signals();
-    struct thread *thread = thread_enter();
-    if (thread) {
-        message->only_thread = &__libc_single_threaded && __libc_single_threaded;
-        message->context.tid = syscall(SYS_gettid);
-        message->context.thread_pointer = arch_thread_pointer();
-        if (message->by_signal)
-            unwind_by_system(thread, 0);
-        thread_request(thread, REQUEST_FINAL_SCAN, message, sizeof *message);
-        thread_leave(thread);
-    }
-    probe_stop();
-    probe_restore_signals(&mask);
-}
+struct ending {
+    int status;
+    bool by_signal;
+    const char *function;          /* that ends the process; NULL for a wrapper of the probe's */
+    const ucontext_t *interrupted; /* with a function, the signal is fatal only if that raised it */
+    struct caller frame;           /* where the signal comes from */
+};
 
-static bool is_recorded_process(void)
+/* Only a function that calls no other may keep variables below the stack pointer. One that does has left its return
+ * address there, and the dead frames of what it called. */
+static bool has_dead_red_zone(struct caller frame)
 {
-    return probe_start() && !probe_in_borrowed_memory();
+    uintptr_t page = 0;
+    void **slot = (void **)frame.sp - 1;
+    void *function = ARCH_RED_ZONE > 0 && probe_can_read(slot, &page) ? _Unwind_FindEnclosingFunction(*slot) : NULL;
+    return function && function == _Unwind_FindEnclosingFunction((void *)frame.pc);
 }
 
 /* The frames of exit itself lie over dead ones, whose pointers show through their gaps. So the stack is scanned only
- * from its caller on. */
-static void end_in(const void *function, int status)
+ * from its caller on. Returns whether the process is ending. */
+static bool find_context(const struct ending *ending, struct thread_context *context)
 {
-    KEEP_ERRNO();
-    if (!is_recorded_process())
+    if (ending->interrupted && !ending->function) {
+        arch_signal_context(ending->interrupted, context);
+        if (has_dead_red_zone(ending->frame))
+            context->stack_pointer = ending->frame.sp;
+        return true;
+    }
+    return unwind_to_caller_of(ending->function ? dynamic_next(ending->function) : NULL, context) ||
+           !ending->interrupted;
+}
+
+static void request_final_scan(struct thread *thread, void *context)
+{
+    const struct ending *ending = context;
+    struct final_scan_message message = {
+        .by_signal = ending->by_signal,
+        .only_thread = &__libc_single_threaded && __libc_single_threaded,
+        .status = ending->status & 0xff,
+        .context = {.tid = syscall(SYS_gettid), .thread_pointer = arch_thread_pointer()},
+    };
+    if (!find_context(ending, &message.context))
         return;
-    struct final_scan_message message = {.status = status & 0xff};
-    unwind_to_caller_of(function, &message.context);
-    request_final_scan(&message);
+    if (ending->by_signal)
+        unwind_damaged(thread, ending->frame);
+    thread_request(thread, REQUEST_FINAL_SCAN, &message, sizeof message);
+    probe_stop();
+}
+
+static void end(struct ending *ending)
+{
+    if (probe_start() && !probe_in_borrowed_memory())
+        thread_run_with_room(request_final_scan, ending);
+}
+
+void ending_by_exit(int status)
+{
+    end(&(struct ending){.status = status});
 }
 
 void ending_by_signal(int signal, const ucontext_t *interrupted)
 {
-    if (!is_recorded_process())
-        return;
-    struct final_scan_message message = {.by_signal = true, .status = signal};
-    arch_signal_context(interrupted, &message.context);
-    request_final_scan(&message);
+    end(&(struct ending){signal, true, NULL, interrupted, arch_interrupted_frame(interrupted)});
+}
+
+void ending_by_abort(const ucontext_t *interrupted)
+{
+    end(&(struct ending){SIGABRT, true, interrupted ? "abort" : NULL, interrupted,
+                         interrupted ? arch_interrupted_frame(interrupted) : ARCH_CALLER()});
 }
 
 static void at_exit(int status, void *unused)
 {
-    (void)unused;
-    end_in(dynamic_next("exit"), status);
+    /* Another thread that calls exit now must find a handler left, or it would end the process during the scan. */
+    if (*probe.recording && !*probe.single_threaded && !probe_in_borrowed_memory())
+        on_exit(at_exit, unused);
+    end(&(struct ending){.status = status, .function = "exit"});
 }
 
 static int quick_exit_status;
 
 static void at_quick(void)
 {
-    end_in(dynamic_next("quick_exit"), quick_exit_status);
+    end(&(struct ending){.status = quick_exit_status, .function = "quick_exit"});
 }
 
 /* Handlers run in reverse order, and these come before even the one that runs the libraries' destructors. */
@@ -80,9 +112,27 @@ EXPORT void quick_exit(int status)
 
 EXPORT void _exit(int status)
 {
-    end_in(NULL, status);
+    ending_by_exit(status);
     DYNAMIC_NEXT(_exit)(status);
     __builtin_unreachable();
 }
 
 EXPORT void _Exit(int status) __attribute__((alias("_exit")));
+
+/* libc's own ends the parent by a call that no wrapper sees. */
+EXPORT int daemon(int keep_directory, int keep_streams)
+{
+    pid_t child = fork();
+    if (child > 0)
+        _exit(0);
+    if (child < 0 || setsid() < 0)
+        return -1;
+    if (!keep_directory)
+        syscall(SYS_chdir, "/");
+    int null = keep_streams ? 0 : open("/dev/null", O_RDWR);
+    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO && !keep_streams && null >= 0; fd++)
+        dup2(null, fd);
+    if (null > STDERR_FILENO)
+        close(null);
+    return null < 0 ? -1 : 0;
+}

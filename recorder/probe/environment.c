@@ -7,8 +7,6 @@
 #define PRELOAD "LD_PRELOAD"
 #define HIDE ":hide"
 
-extern void *__libc_stack_end;
-
 static char lobby_entry[96];
 
 char **environment_entries(void)

@@ -5,6 +5,9 @@
 #include <stddef.h>
 #include <stdint.h>
 
+/* Where the first thread's stack began. The arguments and the environment lie above. */
+extern void *__libc_stack_end;
+
 #pragma GCC visibility push(hidden)
 
 /* Like `environ`, but also before libc has set that up. */

@@ -14,13 +14,9 @@ static void close_gate(void)
     holds_gate = true;
 }
 
-static void before_fork(void)
+static void request_channel(struct thread *thread, void *unused)
 {
-    KEEP_ERRNO();
-    child_channel = NULL;
-    struct thread *thread = thread_enter();
-    if (!thread)
-        return;
+    (void)unused;
     struct fork_message message = {.uid = geteuid(), .only_thread = *probe.single_threaded};
     unwind_to_caller_of(DYNAMIC_NEXT(fork), &message.context);
     if (!message.only_thread)
@@ -29,7 +25,12 @@ static void before_fork(void)
     child_channel = id < 0 ? NULL : probe_attach((int)id);
     if (child_channel)
         child_channel->was_attached = true;
-    thread_leave(thread);
+}
+
+static void before_fork(void)
+{
+    child_channel = NULL;
+    thread_run_with_room(request_channel, NULL);
 }
 
 static void in_parent(void)

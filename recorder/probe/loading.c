@@ -28,6 +28,7 @@ static bool catch_up(void)
 __attribute__((constructor)) static void hook_new_modules(void)
 {
     KEEP_ERRNO();
+    probe.constructors_run = true;
     if (!catch_up())
         return;
     modules_each(module)
@@ -61,4 +62,11 @@ EXPORT int dlclose(void *handle)
     int result = DYNAMIC_NEXT(dlclose)(handle);
     catch_up();
     return result;
+}
+
+/* AddressSanitizer refuses to run after another preloaded library, in case that hides its malloc. The probe does not.
+ */
+EXPORT const char *__asan_default_options(void)
+{
+    return "verify_asan_link_order=0";
 }

@@ -80,3 +80,34 @@ EXPORT size_t malloc_usable_size(void *block)
 {
     return heap_told_usable_size(DYNAMIC_NEXT(malloc_usable_size)(block));
 }
+
+/* glibc's second names make blocks of the program's only where malloc is the same function. Beneath a library that
+ * wraps malloc they have been recorded already, and beside another allocator they come from another heap. */
+static bool second_names_are_recorded(void)
+{
+    void *__libc_malloc(size_t size);
+    allocator_resolve();
+    return allocator.malloc == DYNAMIC_NEXT(__libc_malloc);
+}
+
+/* The alias leads past an executable that defines the first name in order to call the second. */
+#define SECOND_NAME(name)                                                              \
+    static __typeof__(name) own_##name __attribute__((alias(#name)));                  \
+    __attribute__((used)) static void *choose_##name(void)                             \
+    {                                                                                  \
+        __typeof__(name) __libc_##name;                                                \
+        return second_names_are_recorded() ? own_##name : DYNAMIC_NEXT(__libc_##name); \
+    }                                                                                  \
+    ARCH_EXPORT_TAIL_CALL(__libc_##name, choose_##name);
+#pragma GCC diagnostic push
+#ifndef __clang__
+#pragma GCC diagnostic ignored "-Wmissing-attributes"
+#endif
+SECOND_NAME(malloc)
+SECOND_NAME(calloc)
+SECOND_NAME(realloc)
+SECOND_NAME(free)
+SECOND_NAME(memalign)
+SECOND_NAME(valloc)
+SECOND_NAME(pvalloc)
+#pragma GCC diagnostic pop

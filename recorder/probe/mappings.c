@@ -87,6 +87,11 @@ static void *wrap_sbrk(intptr_t increment)
     return old;
 }
 
+static int wrap_brk(void *end)
+{
+    return !end ? brk(end) : wrap_sbrk((char *)end - (char *)sbrk(0)) == (void *)-1 ? -1 : 0;
+}
+
 static int wrap_mprotect(void *start, size_t length, int protection)
 {
     if (!(protection & PROT_READ))
@@ -98,9 +103,10 @@ void mappings_hook(const struct loaded_module *module)
 {
     /* syscall is among them since one pass over the relocations is cheaper than two. */
     static const struct hook hooks[] = {
-        {"mmap", wrap_mmap, NULL},     {"mmap64", wrap_mmap, NULL}, {"munmap", wrap_munmap, NULL},
-        {"mremap", wrap_mremap, NULL}, {"shmat", wrap_shmat, NULL}, {"shmdt", wrap_shmdt, NULL},
-        {"sbrk", wrap_sbrk, NULL},     {"syscall", raw_call, NULL}, {"mprotect", wrap_mprotect, NULL},
+        {"mmap", wrap_mmap, NULL},         {"mmap64", wrap_mmap, NULL}, {"munmap", wrap_munmap, NULL},
+        {"mremap", wrap_mremap, NULL},     {"shmat", wrap_shmat, NULL}, {"shmdt", wrap_shmdt, NULL},
+        {"sbrk", wrap_sbrk, NULL},         {"brk", wrap_brk, NULL},     {"syscall", raw_call, NULL},
+        {"mprotect", wrap_mprotect, NULL},
     };
     /* UCX's libucm takes the addresses of these functions in order to patch their code. */
     if (module->role != MODULE_LIBC && module->role != MODULE_LOADER && !dynamic_find(&module->dynamic, "ucm_mmap"))

@@ -19,6 +19,7 @@ enum message_kind {
     MESSAGE_THREAD,
     MESSAGE_THREAD_NAME, /* a thread_message about any thread */
     MESSAGE_THREAD_STACK,
+    MESSAGE_SIGNAL_STACK, /* the start and the size of the thread's alternate stack */
     MESSAGE_MAP,
     MESSAGE_UNMAP,
     MESSAGE_REMAP, /* an unmap that the next MESSAGE_MAP completes, or MESSAGE_REMAP_FAILED undoes */
@@ -129,9 +130,11 @@ enum allocator_kind {
     ALLOCATOR_KNOWN,      /* jemalloc, tcmalloc or mimalloc */
     ALLOCATOR_OTHER,      /* in a library, which may well pass calls on to glibc */
     ALLOCATOR_IN_PROGRAM, /* the executable defines malloc, so calls reach the probe only if it passes them on */
+    ALLOCATOR_SANITIZER,  /* which must have the process to itself */
 };
 
 struct hello_message {
+    uint64_t first_frame;
     int32_t pid, parent_pid;
     int32_t rank, ranks;
     uint32_t allocator;      /* enum allocator_kind */

@@ -93,6 +93,7 @@ static void say_hello(bool new_program, bool untracked_fork)
     if (new_program)
         modules_announce(thread);
     struct hello_message hello = {
+        .first_frame = (uintptr_t)__libc_stack_end,
         .pid = probe.pid,
         .parent_pid = getppid(),
         .rank = rank,
@@ -147,6 +148,11 @@ static bool join_as_new_program(void)
     rank_from_environment(environment_entries(), &rank, &ranks);
     if (!join(false))
         return false;
+    if (allocator.kind == ALLOCATOR_SANITIZER) {
+        probe_stop();
+        allocator_step_aside();
+        return false;
+    }
     fork_install();
     ending_install();
     signals_install();
@@ -158,11 +164,14 @@ bool probe_start(void)
     enum phase before = phase;
     if (*probe.recording || before == STARTING || before == STOPPED)
         return *probe.recording;
+    allocator_resolve();
+    /* A sanitizer allocates while it starts, and until then the libc calls that it wraps do not work. */
+    if (allocator.kind == ALLOCATOR_SANITIZER && !probe.constructors_run)
+        return false;
     if (!atomic_compare_exchange_strong(&phase, &before, STARTING))
         return false;
     KEEP_ERRNO();
     sigset_t mask = probe_block_signals();
-    allocator_resolve();
     /* Started, yet not recording: this is a child that was forked behind libc's back. */
     bool joined = before == STARTED ? join(true) : join_as_new_program();
     before = STARTING;

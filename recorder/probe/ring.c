@@ -113,3 +113,33 @@ void thread_tell(enum message_kind kind, const void *body, size_t bytes)
         thread_leave(thread);
     }
 }
+
+struct errand {
+    thread_job *job;
+    struct thread *thread;
+    void *context;
+};
+
+void call_on_stack(struct errand *errand, void (*function)(struct errand *), void *top);
+ARCH_DEFINE_STACK_SWITCH(call_on_stack);
+
+static void run_errand(struct errand *errand)
+{
+    errand->job(errand->thread, errand->context);
+}
+
+/* A sigset_t is 16 times as large as the kernel's mask. */
+void thread_run_with_room(thread_job *job, void *context)
+{
+    KEEP_ERRNO();
+    /* The spare stack is no root for a scan, so the caller's registers are saved on this one. */
+    __builtin_unwind_init();
+    uint64_t mask;
+    syscall(SYS_rt_sigprocmask, SIG_BLOCK, &(uint64_t){UINT64_MAX}, &mask, sizeof mask);
+    struct errand errand = {job, thread_enter(), context};
+    if (errand.thread) {
+        call_on_stack(&errand, run_errand, errand.thread->spare_stack + SPARE_STACK_BYTES);
+        thread_leave(errand.thread);
+    }
+    syscall(SYS_rt_sigprocmask, SIG_SETMASK, &mask, NULL, sizeof mask);
+}

@@ -1,5 +1,7 @@
 #include "recorder/probe/signals.h"
 
+#include <stdlib.h>
+
 #include "recorder/probe/dynamic.h"
 #include "recorder/probe/ending.h"
 #include "recorder/probe/thread.h"
@@ -82,9 +84,22 @@ static void relay(int signal, siginfo_t *info, void *context)
     }
     action.sa_sigaction(signal, info, context);
     KEEP_ERRNO();
-    if (signal == SIGABRT && unwind_to_caller_of(dynamic_next("abort"), &(struct thread_context){0}))
-        ending_by_signal(signal, context);
+    if (signal == SIGABRT)
+        ending_by_abort(context);
 }
+
+/* A handler that aborts may have no room left on its stack for another signal, and abort ignores SIG_IGN. */
+__attribute__((used)) static void *choose_abort(void)
+{
+    struct sigaction action;
+    if (!real_sigaction(SIGABRT, NULL, &action) && (action.sa_sigaction == on_fatal || action.sa_handler == SIG_IGN)) {
+        ending_by_abort(NULL);
+        action.sa_handler = SIG_DFL;
+        real_sigaction(SIGABRT, &action, NULL);
+    }
+    return DYNAMIC_NEXT(abort);
+}
+ARCH_EXPORT_TAIL_CALL(abort, choose_abort);
 
 /* Watching an ignored signal for an instant is safe, as all are blocked, and ignoring it again discards it. */
 void signals_install(void)
@@ -175,14 +190,25 @@ static int real_sigaltstack(const stack_t *stack, stack_t *old)
     return (int)syscall(SYS_sigaltstack, stack, old);
 }
 
-void signals_lend_stack(void **memory)
+static void tell_stack(struct thread *thread, const stack_t *stack)
 {
-    stack_t current;
-    if (real_sigaltstack(NULL, &current) || !(current.ss_flags & SS_DISABLE))
+    /* Any flag but this one means that there is no stack, or that handlers may switch away from it and come back. */
+    uint64_t body[] = {(uintptr_t)stack->ss_sp, stack->ss_flags & ~SS_ONSTACK ? 0 : stack->ss_size};
+    thread_send(thread, MESSAGE_SIGNAL_STACK, 0, body, sizeof body);
+}
+
+void signals_lend_stack(struct thread *thread)
+{
+    stack_t stack;
+    if (real_sigaltstack(NULL, &stack))
         return;
-    lent_stack = *memory = *memory ?: probe_pages(LENT_STACK_BYTES);
-    if (lent_stack)
-        real_sigaltstack(&(stack_t){.ss_sp = lent_stack, .ss_size = LENT_STACK_BYTES}, NULL);
+    if (stack.ss_flags & SS_DISABLE) {
+        lent_stack = thread->signal_stack = thread->signal_stack ?: probe_pages(LENT_STACK_BYTES);
+        stack = (stack_t){.ss_sp = lent_stack, .ss_size = LENT_STACK_BYTES};
+        if (!lent_stack || real_sigaltstack(&stack, NULL))
+            return;
+    }
+    tell_stack(thread, &stack);
 }
 
 bool signals_on_alternate_stack(void)
@@ -196,5 +222,12 @@ EXPORT int sigaltstack(const stack_t *stack, stack_t *old)
     int result = real_sigaltstack(stack, old);
     if (!result && old && lent_stack && old->ss_sp == lent_stack)
         *old = (stack_t){.ss_flags = SS_DISABLE};
+    struct thread *thread = !result && stack && *probe.recording && !probe_in_borrowed_memory() ? thread_enter() : NULL;
+    if (thread) {
+        stack_t current;
+        real_sigaltstack(NULL, &current);
+        tell_stack(thread, &current);
+        thread_leave(thread);
+    }
     return result;
 }

@@ -7,9 +7,11 @@
 
 #pragma GCC visibility push(hidden)
 
+struct thread;
+
 void signals_install(void);
-/* Gives the thread an alternate stack unless it has one. `*memory` keeps the stack for the ring's next thread. */
-void signals_lend_stack(void **memory);
+/* Gives the thread an alternate stack unless it has one. The ring keeps the stack for its next thread. */
+void signals_lend_stack(struct thread *thread);
 bool signals_on_alternate_stack(void);
 
 /* Returns whether the trap was the probe's own, which the program then never sees. */

@@ -5,6 +5,7 @@
 #include <sys/mman.h>
 #include <sys/prctl.h>
 
+#include "recorder/probe/allocator.h"
 #include "recorder/probe/signals.h"
 
 enum { RINGS_TRIED_FOR_REUSE = 8 };
@@ -110,8 +111,8 @@ static struct thread *take_ring(struct thread **place)
         thread->inner = NULL;
         start_afresh(thread);
         thread_send(thread, MESSAGE_THREAD, 0, &message, sizeof message);
-        if (!message.same_thread)
-            signals_lend_stack(&thread->signal_stack);
+        if (!message.same_thread && allocator.kind != ALLOCATOR_SANITIZER)
+            signals_lend_stack(thread);
         *place = thread;
     } else if (!*place) {
         probe.channel->gave_up = true;

@@ -7,7 +7,7 @@
 
 #pragma GCC visibility push(hidden)
 
-enum { FREE_CALLER_SLOTS = 2048, CALL_NAME_SLOTS = 251 };
+enum { FREE_CALLER_SLOTS = 2048, CALL_NAME_SLOTS = 251, SPARE_STACK_BYTES = 32 << 10 };
 
 /* Lives in the header of its ring, which keeps it out of the scan's roots. */
 struct thread {
@@ -25,6 +25,7 @@ struct thread {
     uint32_t free_callers[FREE_CALLER_SLOTS]; /* whose stack has been sent before */
     uint32_t call_names[CALL_NAME_SLOTS];     /* sent before */
     struct unwinder unwinder;
+    _Alignas(16) char spare_stack[SPARE_STACK_BYTES];
 };
 
 extern __thread struct thread *thread_current;
@@ -99,6 +100,10 @@ void thread_send_text(struct thread *thread, enum message_kind kind, uint8_t det
 /* Waits until the collector has read everything, and returns its answer to the last request; -1 if it is gone. */
 int64_t thread_await_answer(struct thread *thread);
 int64_t thread_request(struct thread *thread, enum message_kind kind, const void *body, size_t bytes);
+/* Enters, and runs a job that needs kilobytes of stack on a spare one, with signals blocked. The program's own may be
+ * a handler's, with a few hundred bytes left. */
+typedef void thread_job(struct thread *thread, void *context);
+void thread_run_with_room(thread_job *job, void *context);
 /* Enters, sends and leaves. */
 void thread_tell(enum message_kind kind, const void *body, size_t bytes);
 

@@ -126,6 +126,13 @@ static void walk_carefully(struct thread *thread, uint32_t count)
     send_whole(thread, count, count == MAX_STACK_FRAMES ? FRAME_TOO_DEEP : FRAME_NO_UNWIND_DATA);
 }
 
+void unwind_damaged(struct thread *thread, struct caller frame)
+{
+    const struct rule_table *table = rules_table;
+    thread->unwinder.walked[0] = (struct walked_frame){frame, rules_get(thread, table->entries, table->mask, frame.pc)};
+    walk_carefully(thread, 1);
+}
+
 static __attribute__((noinline)) void end_walk(struct thread *thread, uint32_t count)
 {
     struct walked_frame *walked = thread->unwinder.walked;

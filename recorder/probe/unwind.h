@@ -59,6 +59,9 @@ static inline void unwind(struct thread *thread, struct caller caller)
 /* For an allocation: does the same, or nothing if the stack has a number. Returns the message's stack_number. */
 uint32_t unwind_or_number(struct thread *thread, uintptr_t pc, uintptr_t sp, uintptr_t fp, uintptr_t call);
 
+/* Like unwind, for a stack that may have been overwritten. */
+void unwind_damaged(struct thread *thread, struct caller frame);
+
 /* Like unwind_from, but through libgcc, for all frames from the stack pointer `sp` outwards. */
 void unwind_by_system(struct thread *thread, uintptr_t sp);
 /* Finds the innermost frame of the function at `function`, or else the probe's own frames, and gives the state in

@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/ioctl.h>
 #include <sys/uio.h>
 #include <unistd.h>
 
@@ -149,11 +150,27 @@ static bool read_page_map(struct memory *memory, uint64_t first_page, uint64_t *
     return pread(memory->page_map, entries, bytes, (off_t)(first_page * sizeof *entries)) == bytes;
 }
 
+/* Skips the terabytes that some runtimes reserve. Before Linux 6.7 the request fails, and nothing is skipped. */
+static uint64_t next_written(const struct memory *memory, uint64_t start, uint64_t end)
+{
+    enum { PRESENT_OR_SWAPPED = 1 << 3 | 1 << 4 };
+    struct {
+        uint64_t start, end, categories;
+    } found = {0};
+    struct {
+        uint64_t size, flags, start, end, walk_end, found, found_count, max_pages, inverted, all_of, any_of, returned;
+    } request = {sizeof request,    0, start, end, 0, (uintptr_t)&found, 1, 1, 0, 0, PRESENT_OR_SWAPPED,
+                 PRESENT_OR_SWAPPED};
+    int count = start >= end ? -1 : ioctl(memory->page_map, _IOWR('f', 16, request), &request);
+    return count < 0 ? start : count ? found.start : end;
+}
+
 static void visit_written(struct memory *memory, struct range range, word_visitor *visit, void *context)
 {
     const uint64_t present_or_swapped = 3ULL << 62, page = getpagesize(), end_page = (range.end + page - 1) / page;
     uint64_t entries[PAGES_PER_QUERY];
-    for (uint64_t first = range.start / page; first < end_page; first += PAGES_PER_QUERY) {
+    for (uint64_t first = range.start / page; first < end_page;
+         first = next_written(memory, (first + PAGES_PER_QUERY) * page, end_page * page) / page) {
         size_t count = end_page - first < PAGES_PER_QUERY ? end_page - first : PAGES_PER_QUERY;
         if (!read_page_map(memory, first, entries, count))
             memset(entries, 0xff, sizeof entries);
@@ -174,6 +191,7 @@ void memory_visit(struct memory *memory, struct range range, word_visitor *visit
         return;
     const struct area *area = memory_area_at(memory, range.start);
     bool large = range.end - range.start > (area && area->shared ? LARGE_SHARED_RANGE : LARGE_RANGE);
+    memory->skipped_shared_pages |= large && area && area->shared;
     (large ? visit_written : visit_all)(memory, range, visit, context);
 }
 

@@ -27,6 +27,7 @@ struct memory {
     struct range files; /* spans every mapped file */
     struct map vtables; /* what is known about addresses so far */
     int page_map;
+    bool skipped_shared_pages;
     int failure; /* the errno of a read that was refused outright */
     uint64_t *window;
 };

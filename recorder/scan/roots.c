@@ -1,5 +1,7 @@
 #include "recorder/scan/roots.h"
 
+#include <unistd.h>
+
 #include "recorder/probe/arch/arch.h"
 #include "recorder/scan/arenas.h"
 
@@ -28,17 +30,24 @@ static int by_thread_pointer(const void *a, const void *b)
 struct survey {
     const struct scan_input *input;
     struct memory *memory;
+    const struct map *interrupted;
     range_list dead;
     root_list stacks;
     struct map placed; /* tids whose stack is known */
 };
 
-/* A thread that runs on another stack, as a coroutine or a handler does, has left no trace of where it stood. */
+static uint64_t position_of(const struct survey *survey, const struct thread_context *thread)
+{
+    return map_get(survey->interrupted, thread->tid) ?: thread->stack_pointer;
+}
+
+/* A thread that runs on a coroutine's stack has left no trace of where it stood. */
 static void add_running_stack(struct survey *survey, const struct thread_context *thread, struct range stack)
 {
-    if (range_holds(stack, thread->stack_pointer)) {
-        ranges_add(&survey->dead, (struct range){stack.start, thread->stack_pointer});
-        stack.start = thread->stack_pointer;
+    uint64_t position = position_of(survey, thread);
+    if (range_holds(stack, position)) {
+        ranges_add(&survey->dead, (struct range){stack.start, position});
+        stack.start = position;
     }
     array_push(&survey->stacks, (struct root_range){.range = stack, .kind = ROOT_STACK, .owner = thread->tid});
     map_put(&survey->placed, thread->tid);
@@ -79,8 +88,11 @@ static void survey_stacks(struct survey *survey)
         if (area->kind == AREA_MAIN_STACK)
             main_stack = area->range;
     array_each(thread, &survey->input->threads)
-        if (!map_find(&survey->placed, thread->tid) && range_holds(main_stack, thread->stack_pointer))
+        if (!map_find(&survey->placed, thread->tid) && range_holds(main_stack, position_of(survey, thread)))
             add_running_stack(survey, thread, main_stack);
+    /* Above the first thread's frames lie the arguments and the environment, which outlast it. */
+    if (survey->input->first_thread_ended && range_holds(main_stack, survey->input->first_frame))
+        ranges_add(&survey->dead, (struct range){main_stack.start, survey->input->first_frame});
     ranges_tidy(&survey->dead);
 }
 
@@ -97,6 +109,15 @@ static range_list writable_memory(const struct scan_input *input, const struct m
     return writable;
 }
 
+/* A block that glibc mapped by itself has a header of 16 bytes and the rest of its last page, where realloc leaves
+ * what it cut off. */
+static struct range extent_of(const struct block *block)
+{
+    uint64_t page = getpagesize(), end = block->address + block->size;
+    return (struct range){block->address,
+                          block->address % page == 16 && block->size >= page ? (end + page - 1) & -page : end};
+}
+
 /* Blocks outside any known arena, such as those that glibc maps one by one. */
 static void remove_blocks(range_list *candidates, const block_list *blocks)
 {
@@ -106,7 +127,7 @@ static void remove_blocks(range_list *candidates, const block_list *blocks)
         while (next < candidates->count && candidates->at[next].end <= block->address)
             next++;
         if (next < candidates->count && candidates->at[next].start < block->address + block->size)
-            ranges_add(&holes, (struct range){block->address, block->address + block->size});
+            ranges_add(&holes, extent_of(block));
     }
     ranges_tidy(&holes);
     ranges_subtract(candidates, &holes);
@@ -145,12 +166,13 @@ static root_list variables(const struct scan_input *input)
     return named;
 }
 
-root_list roots_find(const struct scan_input *input, struct memory *memory)
+root_list roots_find(const struct scan_input *input, struct memory *memory, const struct handler_traces *handlers)
 {
     range_list candidates = writable_memory(input, memory), arenas = arenas_find(input, memory);
     ranges_subtract(&candidates, &arenas);
+    ranges_subtract(&candidates, &handlers->dead);
     remove_blocks(&candidates, &input->blocks);
-    struct survey survey = {.input = input, .memory = memory};
+    struct survey survey = {.input = input, .memory = memory, .interrupted = &handlers->interrupted};
     survey_stacks(&survey);
     ranges_subtract(&candidates, &survey.dead);
 

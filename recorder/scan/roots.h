@@ -3,7 +3,7 @@
 #pragma once
 
 #include "recorder/scan/memory.h"
-#include "recorder/scan/scan.h"
+#include "recorder/scan/signal_stacks.h"
 
 struct root_range {
     struct range range;
@@ -16,4 +16,4 @@ struct root_range {
 typedef ARRAY(struct root_range) root_list;
 
 /* Ordered so that the most telling name for a block comes first. The caller frees the list. */
-root_list roots_find(const struct scan_input *input, struct memory *memory);
+root_list roots_find(const struct scan_input *input, struct memory *memory, const struct handler_traces *handlers);

@@ -27,13 +27,22 @@ static void queue(struct marking *marking, uint32_t block)
     marking->result->order.at[marking->result->order.count++] = block;
 }
 
+/* A node of tsearch, which setenv and iconv use, keeps its colour in the lowest bit of its left pointer. */
+static bool is_coloured_link(const struct block *blocks, uint32_t block, uint32_t inner, struct verdict verdict)
+{
+    return inner == 1 && verdict.holder != NO_HOLDER && verdict.offset == sizeof(uint64_t) &&
+           blocks[block].size == 3 * sizeof(uint64_t) &&
+           blocks[block].flags & blocks[verdict.holder].flags & BLOCK_OF_LIBC;
+}
+
 /* Returns whether the pointer improved the block's state. */
 static bool reach(struct marking *marking, uint32_t block, uint32_t inner, struct verdict verdict)
 {
     enum object_state state = marking->result->states[block];
     if (state == STATE_REACHABLE)
         return false;
-    if (!inner || graph_is_known_interior(&marking->graph, block, inner)) {
+    if (!inner || graph_is_known_interior(&marking->graph, block, inner) ||
+        is_coloured_link(marking->graph.blocks, block, inner, verdict)) {
         hold(marking, block, STATE_REACHABLE, verdict);
         queue(marking, block);
         return true;
@@ -103,7 +112,10 @@ static void follow_reachable(struct marking *marking)
 
 static void mark_from_roots(struct marking *marking, const struct scan_input *input, struct memory *memory)
 {
-    root_list roots = roots_find(input, memory);
+    struct handler_traces handlers = signal_stacks_survey(input, memory, &marking->graph);
+    root_list roots = roots_find(input, memory, &handlers);
+    array_free(&handlers.dead);
+    map_free(&handlers.interrupted);
     array_each(root, &roots) {
         marking->root = root;
         memory_visit(memory, root->range, take_roots, marking);
@@ -211,7 +223,8 @@ static void mark(struct marking *marking, const struct scan_input *input, struct
     array_reserve(&result->order, input->blocks.count);
 
     mark_from_roots(marking, input, memory);
-    mark_flagged(marking, BLOCK_EXCUSED, ROOT_EXCUSED);
+    /* A forked child starts without its parent's shared pages mapped, and those may hold what it inherited. */
+    mark_flagged(marking, memory->skipped_shared_pages ? BLOCK_INHERITED : BLOCK_EXCUSED, ROOT_EXCUSED);
     follow_reachable(marking);
     /* What the runtime keeps by itself is the storage of finished threads, whose contents keep nothing alive. */
     mark_flagged(marking, BLOCK_OF_RUNTIME, ROOT_RUNTIME);
@@ -265,6 +278,7 @@ void scan_input_free(struct scan_input *input)
     array_free(&input->threads);
     array_free(&input->stacks);
     array_free(&input->unjoined);
+    array_free(&input->signal_stacks);
     array_free(&input->program_mappings);
     array_free(&input->allocator_mappings);
 }

@@ -16,6 +16,7 @@ enum block_flag {
     BLOCK_EXCUSED = 2,    /* a root if nothing else holds it */
     BLOCK_INHERITED = 4,
     BLOCK_IGNORED = 8, /* judged like any other, but published as STATE_IGNORED */
+    BLOCK_OF_LIBC = 16,
 };
 
 struct block {
@@ -35,6 +36,11 @@ struct loaded_file {
     uint64_t tls_size;
 };
 
+struct signal_stack {
+    struct range range;
+    uint64_t last_object; /* a newer block that lies there is no stack */
+};
+
 typedef ARRAY(struct block) block_list;
 typedef ARRAY(struct loaded_file) file_list;
 typedef ARRAY(struct thread_context) context_list;
@@ -42,12 +48,14 @@ typedef ARRAY(struct thread_context) context_list;
 struct scan_input {
     pid_t pid;
     int channel_id; /* the segment by which to know that the pid is the recorded process */
-    bool known_allocator;
-    block_list blocks; /* by address */
+    bool known_allocator, first_thread_ended;
+    uint64_t first_frame; /* of the first thread; 0 in a forked child, where its stack stays a root */
+    block_list blocks;    /* by address */
     file_list files;
     context_list threads;
     ARRAY(struct thread_stack_message) stacks; /* of all threads made, running or not */
     ARRAY(uint64_t) unjoined;                  /* the descriptors of threads, which keep their return values */
+    ARRAY(struct signal_stack) signal_stacks;
     range_list program_mappings, allocator_mappings;
 };
 

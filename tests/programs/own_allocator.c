@@ -27,5 +27,8 @@ void free(void *block)
 int main(void)
 {
     LOSE(100);
+#ifdef RARE_CALL
+    USE(valloc(100));
+#endif
     return 0;
 }

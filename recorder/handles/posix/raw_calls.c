@@ -1,6 +1,7 @@
 #include "recorder/handles/posix/raw_calls.h"
 
 #include "recorder/handles/posix/descriptors.h"
+#include "recorder/probe/ending.h"
 
 /* Older headers lack these, which have the same number on every CPU. */
 enum { IO_URING_SETUP = 425, PIDFD_OPEN = 434, OPENAT2 = 437, PIDFD_GETFD = 438, MEMFD_SECRET = 447 };
@@ -47,6 +48,8 @@ static __attribute__((noinline)) long recorded_call(long number, long a, long b,
 /* Most calls are waits on a futex, and pass through without a frame. */
 long raw_call(long number, long a, long b, long c, long d, long e, long f)
 {
+    if (number == SYS_exit_group)
+        ending_by_exit((int)a);
     if (number == SYS_close || label_of(number))
         return recorded_call(number, a, b, c, d, e, f);
     return syscall(number, a, b, c, d, e, f);

@@ -36,6 +36,16 @@ enum {
             "ldp x29,x30,[sp],32\n.cfi_def_cfa_offset 0\n.cfi_restore 29\n.cfi_restore 30\n"           \
             "br x16\n.cfi_endproc\n.size " #name ",.-" #name "\n.popsection")
 
+#define ARCH_DEFINE_STACK_SWITCH(name)                                                                              \
+    __asm__(".pushsection .text\n.balign 4\n.globl " #name "\n.hidden " #name "\n.type " #name ",%function\n" #name \
+            ":\n"                                                                                                   \
+            ".cfi_startproc\n"                                                                                      \
+            "stp x29,x30,[sp,-16]!\n.cfi_def_cfa_offset 16\n.cfi_offset 29,-16\n.cfi_offset 30,-8\n"                \
+            "mov x29,sp\n.cfi_def_cfa_register 29\n"                                                                \
+            "mov sp,x2\nblr x1\nmov sp,x29\n"                                                                       \
+            "ldp x29,x30,[sp],16\n.cfi_def_cfa 31,0\n.cfi_restore 29\n.cfi_restore 30\n"                            \
+            "ret\n.cfi_endproc\n.size " #name ",.-" #name "\n.popsection")
+
 static inline bool arch_relocation_holds_address(uint32_t type)
 {
     return type == R_AARCH64_JUMP_SLOT || type == R_AARCH64_GLOB_DAT || type == R_AARCH64_ABS64;
@@ -73,6 +83,12 @@ static inline uintptr_t arch_thread_pointer(void)
 static inline uintptr_t arch_interrupted_pc(const ucontext_t *interrupted)
 {
     return interrupted->uc_mcontext.pc;
+}
+
+static inline struct caller arch_interrupted_frame(const ucontext_t *interrupted)
+{
+    const mcontext_t *machine = &interrupted->uc_mcontext;
+    return (struct caller){machine->pc + 1, machine->sp, machine->regs[29]};
 }
 
 static inline void arch_signal_context(const ucontext_t *interrupted, struct thread_context *context)

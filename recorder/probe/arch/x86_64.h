@@ -32,6 +32,16 @@ enum {
             "add $24,%rsp\n.cfi_adjust_cfa_offset -24\n"                                    \
             "jmp *%rax\n.cfi_endproc\n.size " #name ",.-" #name "\n.popsection")
 
+/* Defines `name(argument, function, top)`, which calls the function on another stack. Unwinders see through it. */
+#define ARCH_DEFINE_STACK_SWITCH(name)                                                                         \
+    __asm__(".pushsection .text\n.globl " #name "\n.hidden " #name "\n.type " #name ",@function\n" #name ":\n" \
+            ".cfi_startproc\n"                                                                                 \
+            "push %rbp\n.cfi_def_cfa_offset 16\n.cfi_offset 6,-16\n"                                           \
+            "mov %rsp,%rbp\n.cfi_def_cfa_register 6\n"                                                         \
+            "mov %rdx,%rsp\ncall *%rsi\n"                                                                      \
+            "leave\n.cfi_def_cfa 7,8\n"                                                                        \
+            "ret\n.cfi_endproc\n.size " #name ",.-" #name "\n.popsection")
+
 static inline bool arch_relocation_holds_address(uint32_t type)
 {
     return type == R_X86_64_JUMP_SLOT || type == R_X86_64_GLOB_DAT || type == R_X86_64_64;
@@ -75,6 +85,13 @@ static inline uintptr_t arch_thread_pointer(void)
 static inline uintptr_t arch_interrupted_pc(const ucontext_t *interrupted)
 {
     return interrupted->uc_mcontext.gregs[REG_RIP];
+}
+
+/* The interrupted frame, as if its instruction were a call. */
+static inline struct caller arch_interrupted_frame(const ucontext_t *interrupted)
+{
+    const greg_t *registers = interrupted->uc_mcontext.gregs;
+    return (struct caller){registers[REG_RIP] + 1, registers[REG_RSP], registers[REG_RBP]};
 }
 
 static inline void arch_signal_context(const ucontext_t *interrupted, struct thread_context *context)

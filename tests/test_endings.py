@@ -1,0 +1,56 @@
+"""Unusual ways for a process to end, and unusual company, still give the true verdict or the true reason for none."""
+import time
+
+import pytest
+
+from harness import made_in, total
+
+
+@pytest.fixture
+def program(work):
+    return work.compile("endings.c")
+
+
+def whole_report(work):
+    deadline = time.monotonic() + 60
+    while not (report := work.report())["complete"]:
+        assert time.monotonic() < deadline
+        time.sleep(0.05)
+    return report
+
+
+def assert_scanned_and_lost(report, blocks=1):
+    assert all(process["scanned"] or process["end"] == "exec" for process in report["processes"]), report["processes"]
+    assert total(made_in(report, "leak_first", "definite")) == (blocks, blocks * 100)
+
+
+def test_both_sides_of_daemon_are_scanned(work, program):
+    work.record(program, "daemon")
+    report = whole_report(work)
+    assert_scanned_and_lost(report)
+    assert total(made_in(report, "become_daemon", "definite")) == (1, 200)
+
+
+def test_a_second_exit_waits_for_the_scan(work, program):
+    work.record(program, "twice")
+    assert_scanned_and_lost(work.report())
+
+
+def test_dead_frames_just_below_a_crash_hide_no_leak(work, program):
+    work.record(program, "crashes", "at once", status=139)
+    assert_scanned_and_lost(work.report())
+
+
+@pytest.mark.parametrize("sanitizer", ["address", "leak"])
+def test_a_sanitized_program_runs_as_it_would_and_is_named(work, sanitizer):
+    program = work.compile("endings.c", f"-fsanitize={sanitizer}")
+    alone = work.run(program, status=None)
+    recorded = work.record(program, status=alone.returncode)
+    assert [line for line in alone.stderr.splitlines() if line.startswith("SUMMARY")] == \
+        [line for line in recorded.stderr.splitlines() if line.startswith("SUMMARY")]
+    assert "built with a sanitizer" in recorded.stderr and "no leaks" not in recorded.stderr
+
+
+def test_an_allocator_in_the_executable_is_named_though_a_rare_call_gets_past_it(work):
+    done = work.record(work.compile("own_allocator.c", "-DRARE_CALL"))
+    assert "allocator is linked into the executable" in done.stderr
