@@ -4,6 +4,7 @@
 #include "recorder/handles/library.h"
 #include "recorder/handles/mpi/library.h"
 #include "recorder/handles/user.h"
+#include "recorder/probe/allocator.h"
 #include "recorder/probe/extensions.h"
 #include "recorder/probe/hooks.h"
 #include "recorder/probe/mappings.h"
@@ -28,7 +29,11 @@ static bool catch_up(void)
 __attribute__((constructor)) static void hook_new_modules(void)
 {
     KEEP_ERRNO();
-    probe.constructors_run = true;
+    allocator_resolve();
+    /* One that is only preloaded starts at its first call. */
+    if (allocator.kind == ALLOCATOR_SANITIZER && !probe.sanitizer_is_ready)
+        allocator.free(allocator.malloc(1));
+    probe.sanitizer_is_ready = true;
     if (!catch_up())
         return;
     modules_each(module)

@@ -166,7 +166,7 @@ bool probe_start(void)
         return *probe.recording;
     allocator_resolve();
     /* A sanitizer allocates while it starts, and until then the libc calls that it wraps do not work. */
-    if (allocator.kind == ALLOCATOR_SANITIZER && !probe.constructors_run)
+    if (allocator.kind == ALLOCATOR_SANITIZER && !probe.sanitizer_is_ready)
         return false;
     if (!atomic_compare_exchange_strong(&phase, &before, STARTING))
         return false;

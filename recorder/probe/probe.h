@@ -28,7 +28,7 @@ struct probe {
     const char *single_threaded; /* nonzero while events need no stamps */
     struct lobby *lobby;
     struct channel *channel;
-    bool free_stacks, constructors_run;
+    bool free_stacks, sanitizer_is_ready;
     bool marks_uninitialized;      /* new blocks are filled with a pattern, for strict buffer checks */
     _Atomic bool memory_unchanged; /* nothing has become unreadable since somebody set this */
     pid_t pid;
