@@ -109,6 +109,7 @@ static bool is_thread_stack(const struct image *image, uint64_t address)
     return false;
 }
 
+/* Only a stale pointer to its very start is taken for a use of a block that was a library's own. */
 static struct container find_freed(const struct image *image, uint64_t address)
 {
     bool sees_all = image->allocator == ALLOCATOR_GLIBC && !image->untrusted && !image->excused_serials;
@@ -116,23 +117,25 @@ static struct container find_freed(const struct image *image, uint64_t address)
         const struct freed_block *freed = &image->freed.at[(image->freed_count - age) % REMEMBERED_FREES];
         struct range range = {freed->address, freed->address + live_size(&freed->block)};
         bool is_exact = address == range.start && (sees_all || image->allocator == ALLOCATOR_KNOWN);
-        if (is_exact || (range_holds(range, address) && sees_all && live_size(&freed->block) < SMALLEST_MAPPED))
+        if (is_exact || (range_holds(range, address) && sees_all && live_size(&freed->block) < SMALLEST_MAPPED &&
+                         !image->collector->stacks.facts.at[freed->block.site].of_library))
             return (struct container){IN_FREED_BLOCK, range, &freed->block, .freed = freed};
     }
     return (struct container){0};
 }
 
-/* For a buffer that begins in no live block: it may begin just behind one, or run into one. */
+/* For a buffer that begins in no live block: it may begin in the header behind one, or run into one. */
 static struct container find_stray(const struct image *image, const struct loan_span *span)
 {
-    struct container found = {0};
     if (is_thread_stack(image, span->start))
-        return found;
-    if (image->allocator == ALLOCATOR_GLIBC)
-        found = search_blocks(image, span->start - CHUNK_HEADER);
-    found = found.kind || image->allocator != ALLOCATOR_GLIBC ? found : search_blocks(image, span->start - 1);
-    found = found.kind ? found : find_freed(image, span->start);
-    return found.kind || image->allocator != ALLOCATOR_GLIBC ? found : search_blocks(image, span->end - 1);
+        return (struct container){0};
+    struct container freed = find_freed(image, span->start);
+    if (image->allocator != ALLOCATOR_GLIBC || freed.range.start == span->start)
+        return freed;
+    struct container near = search_blocks(image, span->start - 1);
+    near = near.kind ? near : search_blocks(image, span->start - CHUNK_HEADER);
+    near = near.kind ? near : search_blocks(image, span->end - 1);
+    return near.kind ? near : freed;
 }
 
 /* Searching is slow, so far from any block a failure is believed for a while. */

@@ -95,6 +95,7 @@ struct image {
     struct wrapped_calls calls;
     struct handles handles;
     struct lent lent;
+    bool mpi_finalized;
 
     thread_id thread_count;
     struct map threads;       /* from a tid to its thread_id */

@@ -55,6 +55,8 @@ static void begin(struct image *image, struct reader *reader, const struct loan_
     *loan = (struct loan){
         .number = message->number,
         .range = {message->key, message->high},
+        .request = message->request,
+        .lender = reader,
         .call = message->call,
         .role = message->role,
         .grain = message->grain,
@@ -86,6 +88,8 @@ static struct loan *find(const struct lent *lent, uint64_t number)
 static void end(struct image *image, struct reader *reader, struct loan *loan, uint32_t call)
 {
     struct lent *lent = &image->lent;
+    if (loan->suspect == reader)
+        misuses_confirm_freed(image, reader, loan);
     bool wants_stack = loan->check || image->collector->options->free_stacks;
     stack_id stack = wants_stack && call ? wrapped_stack(image, reader, call) : 0;
     if (loan->check)
@@ -149,7 +153,7 @@ void lent_block_freed(struct image *image, struct reader *reader, bool has_stack
     map_remove(&lent->blocks, freed->block.serial);
     if (has_stack)
         freed->stack = stacks_define(&image->collector->stacks, &reader->stack, heap_entry(image, freed->call));
-    misuses_freed(image, reader, loan, freed);
+    misuses_freed(image, reader, loan, freed, frees_stack(image, freed));
 }
 
 void lent_unmapped(struct image *image, struct reader *reader, struct range range, stack_id stack)
@@ -158,7 +162,7 @@ void lent_unmapped(struct image *image, struct reader *reader, struct range rang
         struct loan *loan = &image->lent.all.at[i];
         struct range used = loan->sparse ? (struct range){loan->range.start, loan->range.start + 1} : loan->range;
         if (loan->number && loan->home == IN_MAPPING && !loan->freed && range_overlap(used, range).end)
-            misuses_unmapped(image, reader, loan, stack);
+            misuses_freed(image, reader, loan, NULL, stack);
     }
 }
 

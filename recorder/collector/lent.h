@@ -10,6 +10,9 @@ struct loan {
     site_id site; /* of a brief loan, only once it is needed */
     uint32_t call;
     uint8_t role, grain;
+    uint64_t request; /* if it is a persistent one that was started */
+    const struct reader *lender, *suspect;
+    stack_id freed_at;
     bool sparse, freed, changed;
     uint32_t check; /* the finding that awaits the stack of its completion */
     /* Where its first byte lies. */

@@ -78,7 +78,9 @@ static bool begin(struct finding *finding, enum check_kind kind, uint64_t detail
 {
     struct image *image = finding->image;
     site_id site = misuses_site(image, finding->reader, finding->loan);
-    finding->group = map_hash_pair(map_hash_pair(site, kind), detail);
+    const struct handle *request =
+        finding->loan->request ? handles_find(image, HANDLE_MPI_REQUEST, finding->loan->request, 0) : NULL;
+    finding->group = map_hash_pair(map_hash_pair(map_hash_pair(site, kind), detail), request ? request->site : 0);
     if (checks_repeat(image, finding->group))
         return false;
     finding->check = (struct check){
@@ -86,6 +88,7 @@ static bool begin(struct finding *finding, enum check_kind kind, uint64_t detail
         .call = writer_string(image->collector->writer, wrapped_find(image, finding->loan->call)->name),
         .stack = stack_of(image, site),
     };
+    checks_relate(image, &finding->check, "its request was made at", request ? stack_of(image, request->site) : 0);
     return true;
 }
 
@@ -97,16 +100,17 @@ static void add(struct finding *finding, const struct live_block *block, const c
     if (block || loan->block.serial)
         checks_blame_block(finding->image, &finding->check, block ?: &loan->block);
     uint32_t number =
-        checks_add(finding->image, finding->reader, finding->group, &finding->check, "%s %s %s", first, second, third);
+        checks_add(finding->image, finding->reader, finding->group, &finding->check, "%s %s%s", first, second, third);
     loan->check = loan->number ? number : 0;
 }
 
 /* A loan's messages are in order with the heap events of its own stripe. With others they are only while no other
  * thread has been doing anything. */
-static bool is_in_order(const struct finding *finding, uint64_t block_address)
+static bool is_in_order(const struct finding *finding, uint64_t address, const struct live_block *block)
 {
-    return order_stripe(block_address) == order_stripe(finding->loan->range.start) ||
-           drain_is_alone(finding->image, finding->reader);
+    return order_stripe(address) == order_stripe(finding->loan->range.start) ||
+           (!finding->image->collector->stacks.facts.at[block->site].of_library &&
+            drain_is_alone(finding->image, finding->reader));
 }
 
 static bool is_within_usable_size(const struct image *image, uint64_t size, uint64_t needed)
@@ -124,7 +128,7 @@ void misuses_misplaced(struct image *image, struct reader *reader, struct loan *
     struct range object = container->range;
     uint64_t size = object.end - object.start;
     bool freed = container->kind == IN_FREED_BLOCK;
-    if (container->block && !is_in_order(&finding, object.start))
+    if (container->block && !is_in_order(&finding, object.start, container->block))
         return;
     if (container->kind == IN_BLOCK && bytes.start >= object.start &&
         is_within_usable_size(image, size, bytes.end - object.start))
@@ -138,9 +142,9 @@ void misuses_misplaced(struct image *image, struct reader *reader, struct loan *
     finding.check.severity = loan->role == LOAN_WINDOW && !freed ? SEVERITY_WARNING : SEVERITY_ERROR;
     struct phrase subject = phrase("The %s of %s covers %s of", role_names[loan->role],
                                    wrapped_find(image, loan->call)->name, name_bytes(bytes, object.start).text);
-    struct phrase remark = freed              ? phrase("that had been freed")
-                           : container->block ? phrase("and so leaves it")
-                                              : phrase("and so leaves its %" PRIu64 " bytes", size);
+    struct phrase remark = freed              ? phrase(" that had been freed")
+                           : container->block ? phrase("%s", "")
+                                              : phrase(", which has %" PRIu64 " bytes", size);
     add(&finding, container->block, subject.text, name_object(container->kind, container->name, size).text,
         remark.text);
 }
@@ -153,17 +157,28 @@ static struct range in_elements(const struct loan *loan, struct range bytes)
     return (struct range){start + (bytes.start - start) / grain * grain, end < loan->range.end ? end : loan->range.end};
 }
 
+/* Without the handler's frames. The trap comes after the access, so its address is like a return address. */
+static stack_id stack_of_access(struct image *image, struct thread_stack *stack)
+{
+    while (stack->depth && !(stack->keys[stack->depth] & FRAME_WAS_INTERRUPTED))
+        stack->depth--;
+    stack->defined = 0;
+    if (stack->depth)
+        stack_set_frame(stack, stack->depth, stack->keys[stack->depth] & ~FRAME_WAS_INTERRUPTED);
+    return stack->depth ? stacks_define(&image->collector->stacks, stack, 0) : 0;
+}
+
 static void report_access(struct finding *finding, enum loan_fault fault, struct range bytes)
 {
     struct image *image = finding->image;
     struct loan *loan = finding->loan;
-    if (loan->freed || (loan->changed && fault != FAULT_LOAD))
+    if (loan->freed || loan->suspect || (loan->changed && fault != FAULT_LOAD))
         return;
     loan->changed |= fault != FAULT_LOAD;
     enum check_kind kind = fault == FAULT_LOAD                                       ? CHECK_RECV_BUFFER_READ
                            : loan->role == LOAN_SEND || loan->role == LOAN_READ_ONLY ? CHECK_SEND_BUFFER_MODIFIED
                                                                                      : CHECK_RECV_BUFFER_MODIFIED;
-    stack_id access = fault == FAULT_CHANGED ? 0 : stacks_define(&image->collector->stacks, &finding->reader->stack, 0);
+    stack_id access = fault == FAULT_CHANGED ? 0 : stack_of_access(image, &finding->reader->stack);
     const char *role = fault == FAULT_LOAD ? "read at" : "modified at";
     if (!begin(finding, kind, 0)) {
         /* The line may be learnt only from a repeat. */
@@ -173,9 +188,9 @@ static void report_access(struct finding *finding, enum loan_fault fault, struct
         return;
     }
     checks_relate(image, &finding->check, role, access);
-    struct phrase subject = phrase("The program %s %s of", fault == FAULT_LOAD ? "read within" : "made a change within",
+    struct phrase subject = phrase("The program %s %s of", fault == FAULT_LOAD ? "read within" : "wrote within",
                                    name_bytes(in_elements(loan, bytes), loan->range.start).text);
-    add(finding, NULL, subject.text, name_loan(image, loan).text, "before it was completed");
+    add(finding, NULL, subject.text, name_loan(image, loan).text, " before it was completed");
 }
 
 static void report_overlap(struct finding *finding, enum loan_fault fault, struct range bytes, const struct loan *other)
@@ -185,11 +200,11 @@ static void report_overlap(struct finding *finding, enum loan_fault fault, struc
         return;
     if (other)
         checks_relate(image, &finding->check, "still pending from", stack_of(image, other->site));
-    struct phrase remark = fault == FAULT_REPEATED  ? phrase("would be written twice")
-                           : fault == FAULT_ALIASED ? phrase("also belong to another buffer of the same call")
-                           : other ? phrase("also belong to the %s of a pending %s", role_names[other->role],
+    struct phrase remark = fault == FAULT_REPEATED  ? phrase(" would be written twice")
+                           : fault == FAULT_ALIASED ? phrase(" also belong to another buffer of the same call")
+                           : other ? phrase(" also belong to the %s of a pending %s", role_names[other->role],
                                             wrapped_find(image, other->call)->name)
-                                   : phrase("also belong to a pending operation");
+                                   : phrase(" also belong to a pending operation");
     add(finding, NULL,
         phrase("Bytes %" PRIu64 " to %" PRIu64 " of", bytes.start - finding->loan->range.start,
                bytes.end - finding->loan->range.start - 1)
@@ -219,30 +234,31 @@ void misuses_reported(struct image *image, struct reader *reader, struct loan *l
     } else if (message->fault == FAULT_OUT_OF_SCOPE) {
         if (begin_freed(&finding, 0))
             add(&finding, NULL, "The function that owned", name_loan(image, loan).text,
-                "returned before it was completed");
+                " returned before it was completed");
     } else if (loan->home == IN_BLOCK && begin(&finding, CHECK_SEND_BUFFER_UNINITIALIZED, 0)) {
         finding.check.severity = SEVERITY_WARNING;
         add(&finding, NULL, phrase("Nothing had been written to %s of", name_bytes(bytes, loan->range.start).text).text,
-            name_loan(image, loan).text, "since it was allocated");
+            name_loan(image, loan).text, " since it was allocated");
     }
 }
 
-static const char *name_use(const struct loan *loan)
-{
-    return loan->role == LOAN_WINDOW || loan->role == LOAN_KEPT ? "while the library still had it"
-                                                                : "before it was completed";
-}
-
-void misuses_freed(struct image *image, struct reader *reader, struct loan *loan, const struct freed_block *freed)
+void misuses_confirm_freed(struct image *image, struct reader *reader, struct loan *loan)
 {
     struct finding finding = {.image = image, .reader = reader, .loan = loan};
-    if (is_in_order(&finding, freed->address) && begin_freed(&finding, frees_stack(image, freed)))
-        add(&finding, &freed->block, "The program freed", name_loan(image, loan).text, name_use(loan));
+    bool is_kept = loan->role == LOAN_WINDOW || loan->role == LOAN_KEPT;
+    loan->suspect = NULL;
+    if (begin_freed(&finding, loan->freed_at))
+        add(&finding, NULL, loan->home == IN_MAPPING ? "The program unmapped" : "The program freed",
+            name_loan(image, loan).text, is_kept ? " while the library still had it" : " before it was completed");
 }
 
-void misuses_unmapped(struct image *image, struct reader *reader, struct loan *loan, stack_id stack)
+void misuses_freed(struct image *image, struct reader *reader, struct loan *loan, const struct freed_block *freed,
+                   stack_id stack)
 {
     struct finding finding = {.image = image, .reader = reader, .loan = loan};
-    if (drain_is_alone(image, reader) && begin_freed(&finding, stack))
-        add(&finding, NULL, "The program unmapped", name_loan(image, loan).text, name_use(loan));
+    loan->freed_at = stack;
+    if (freed ? is_in_order(&finding, freed->address, &freed->block) : drain_is_alone(image, reader))
+        misuses_confirm_freed(image, reader, loan);
+    else if (reader == loan->lender)
+        loan->suspect = reader;
 }

@@ -12,5 +12,8 @@ void misuses_misplaced(struct image *image, struct reader *reader, struct loan *
 /* A fault that the probe has found. `other` is the loan that it overlaps, or NULL. */
 void misuses_reported(struct image *image, struct reader *reader, struct loan *loan, const struct loan_message *message,
                       const struct loan *other);
-void misuses_freed(struct image *image, struct reader *reader, struct loan *loan, const struct freed_block *freed);
-void misuses_unmapped(struct image *image, struct reader *reader, struct loan *loan, stack_id stack);
+/* The loan's memory has gone: a block, or else a mapping. Where another thread may have ended the loan before, that
+ * only makes it a suspect, to be confirmed if this thread is the one that ends it. */
+void misuses_freed(struct image *image, struct reader *reader, struct loan *loan, const struct freed_block *freed,
+                   stack_id stack);
+void misuses_confirm_freed(struct image *image, struct reader *reader, struct loan *loan);

@@ -94,6 +94,8 @@ void mpi_apply(struct image *image, struct reader *reader, enum mpi_verb verb, c
         image->process.rank = message->code;
         image->process.ranks = message->ranks;
         image_write_record(image);
+    } else if (verb == MPI_FINALIZED) {
+        image->mpi_finalized = true;
     } else if (verb == MPI_FAILING || verb == MPI_ABORTING) {
         report_failure(image, reader, verb == MPI_ABORTING, message);
     } else if (verb == MPI_SURVIVED) {
@@ -101,6 +103,13 @@ void mpi_apply(struct image *image, struct reader *reader, enum mpi_verb verb, c
     } else if (verb == MPI_UNFINISHED || verb == MPI_ABANDONED) {
         report_request(image, reader, verb == MPI_ABANDONED, message);
     }
+}
+
+void mpi_drop_roots(const struct image *image, struct scan_input *input)
+{
+    array_each(file, &image->files)
+        if (image->mpi_finalized && stacks_module_is(&image->collector->stacks, file->id, MODULE_IS_MPI))
+            ranges_add(&input->allocator_mappings, file->data);
 }
 
 /* An error handler may also leave by an exception, after which the program goes on to a good end. */

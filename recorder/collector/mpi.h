@@ -5,5 +5,8 @@
 #include "recorder/handles/mpi/messages.h"
 
 void mpi_apply(struct image *image, struct reader *reader, enum mpi_verb verb, const struct mpi_message *message);
+/* After MPI_Finalize the library gives nothing back, and its spent requests still point at the program's buffers. So
+ * its variables are no roots any more. */
+void mpi_drop_roots(const struct image *image, struct scan_input *input);
 /* A failure that the process did not outlive becomes an error. */
 void mpi_end(struct image *image, enum process_end end, int status);

@@ -8,6 +8,7 @@
 #include "recorder/collector/drain.h"
 #include "recorder/collector/frees.h"
 #include "recorder/collector/holdings.h"
+#include "recorder/collector/mpi.h"
 #include "recorder/collector/publish.h"
 #include "recorder/collector/wishes.h"
 #include "recorder/scan/stop.h"
@@ -38,7 +39,9 @@ static void gather_block(void *context, uint64_t address, const struct live_bloc
     if (live->site != gathering->site) {
         gathering->site = live->site;
         const struct site_facts *facts = &image->collector->stacks.facts.at[live->site];
-        gathering->site_flags = facts->of_mpi ? BLOCK_OF_RUNTIME : map_get(&gathering->module_flags, facts->caller);
+        gathering->site_flags = facts->of_mpi || (facts->of_library && image->mpi_finalized)
+                                    ? BLOCK_OF_RUNTIME
+                                    : map_get(&gathering->module_flags, facts->caller);
     }
     struct block block = {address, live_size(live), gathering->site_flags, live->serial, live->site, 0};
     if (live->serial <= image->serial_base)
@@ -95,6 +98,7 @@ static void gather(const struct image *image, struct publication *publication)
                                                                .label = mapping->label});
     }
     array_free(&mappings);
+    mpi_drop_roots(image, input);
 }
 
 /* A block that realloc or mremap is moving is nowhere that the scan could read it. */

@@ -78,7 +78,7 @@ void buffers_check(struct handle_call *call, struct buffer_list *buffers)
     const struct buffer *earlier[MAX_BUFFERS];
     for (unsigned i = 0; i < buffers->count; i++) {
         const struct buffer *buffer = earlier[i] = &buffers->at[i];
-        tell_begin(call, 0, buffer, usual_roles[buffer->access]);
+        tell_begin(call, 0, buffer, usual_roles[buffer->access], 0);
         judge_initialization(call, 0, buffer);
         pool_lock();
         judge_overlaps(call, 0, buffer, earlier, i);
@@ -168,7 +168,7 @@ void transfer_begin(struct handle_call *call, struct transfer *transfer)
     loans_each(loan, transfer) {
         const struct buffer *buffer = earlier[loan - transfer->loans] = &loan->pending.buffer;
         loan->number = atomic_fetch_add_explicit(&last_number, 1, memory_order_relaxed) + 1;
-        loan->stack_base = tell_begin(call, loan->number, buffer, transfer->roles[buffer->access]);
+        loan->stack_base = tell_begin(call, loan->number, buffer, transfer->roles[buffer->access], transfer->request);
         loan->posted_from = call->caller.pc;
         judge_initialization(call, loan->number, buffer);
         loan->compared = loan->stand_in && buffer_is_readable(buffer);

@@ -31,6 +31,7 @@ struct loan {
 /* The loans of one operation. It belongs to one thread at a time, and may be begun again once it has ended. */
 struct transfer {
     struct transfer *next; /* for its owner's use */
+    uint64_t request;      /* the persistent one that it belongs to, or 0 */
     uint8_t count;
     bool begun, redirected;
     uint8_t roles[BUFFER_EXPOSED + 1]; /* the enum loan_role of each enum buffer_access */

@@ -51,7 +51,7 @@ struct loan_message {
     uint8_t role, fault, grain;
     union {
         struct {
-            uint64_t bytes, high;
+            uint64_t bytes, high, request;
         };
         struct {
             uint64_t start, end, other;

@@ -35,7 +35,8 @@ static uint32_t fill_spans(const struct unwinder *unwinder, const struct buffer 
     return count;
 }
 
-uintptr_t tell_begin(struct handle_call *call, uint64_t number, const struct buffer *buffer, enum loan_role role)
+uintptr_t tell_begin(struct handle_call *call, uint64_t number, const struct buffer *buffer, enum loan_role role,
+                     uint64_t request)
 {
     struct thread *thread = thread_enter();
     if (!thread)
@@ -44,7 +45,8 @@ uintptr_t tell_begin(struct handle_call *call, uint64_t number, const struct buf
     struct loan_message *message =
         thread_reserve(thread, MESSAGE_HEAD_WORDS + (buffer->layout ? MAX_LOAN_SPANS : 1) * span_words);
     *message = (struct loan_message){
-        buffer->low, number, name, role, 0, buffer->grain, .bytes = buffer_bytes(buffer), .high = buffer->high};
+        buffer->low,       number, name, role, 0, buffer->grain, .bytes = buffer_bytes(buffer), .high = buffer->high,
+        .request = request};
     uint32_t spans = fill_spans(&thread->unwinder, buffer, message->spans);
     uintptr_t base = message->spans[0].frame ? stack_base(&thread->unwinder) : 0;
     thread_publish(thread, MESSAGE_LOAN, number ? LOAN_BEGIN : LOAN_BRIEF, MESSAGE_HEAD_WORDS + spans * span_words,

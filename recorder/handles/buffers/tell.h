@@ -8,7 +8,8 @@
 #pragma GCC visibility push(hidden)
 
 /* Returns the base of the stack that the buffer lies on, or 0. */
-uintptr_t tell_begin(struct handle_call *call, uint64_t number, const struct buffer *buffer, enum loan_role role);
+uintptr_t tell_begin(struct handle_call *call, uint64_t number, const struct buffer *buffer, enum loan_role role,
+                     uint64_t request);
 /* Returns the base of the thread's stack, or 0 if that is unknown. */
 uintptr_t tell_stack_base(struct handle_call *call);
 void tell_end(struct handle_call *call, uint64_t number, const struct buffer *buffer);

@@ -20,14 +20,12 @@ static inline intptr_t call_real(const struct invocation *in)
                                             a[12]);
 }
 
-static void tell_place(void)
+static void tell(enum mpi_verb verb, int code, int ranks)
 {
-    struct mpi_message message = {0};
-    mpi.Comm_rank(mpi.comm_world, &message.code);
-    mpi.Comm_size(mpi.comm_world, &message.ranks);
     struct thread *thread = thread_enter();
     if (thread) {
-        thread_send(thread, MESSAGE_MPI, MPI_PLACE, &message, sizeof message);
+        thread_send(thread, MESSAGE_MPI, verb, &(struct mpi_message){.code = code, .ranks = ranks},
+                    sizeof(struct mpi_message));
         thread_leave(thread);
     }
 }
@@ -39,8 +37,9 @@ static void begin_running(const struct invocation *in)
     mpi.running = true;
     mpi.checks_buffers = buffers_mode() != BUFFERS_OFF;
     bool is_session = in->call->handle_count;
-    if (!is_session)
-        tell_place();
+    int rank, ranks;
+    if (!is_session && !mpi.Comm_rank(mpi.comm_world, &rank) && !mpi.Comm_size(mpi.comm_world, &ranks))
+        tell(MPI_PLACE, rank, ranks);
 }
 
 /* The library may hang or abort over a pending request, so they are reported first, unless a callback of the
@@ -53,8 +52,10 @@ static void finalize(struct invocation *in, bool made)
         requests_tend_orphans(in, true);
     if (made || !labels_on_predefined_comm())
         operations_finalize(in);
-    if (made)
-        mpi.running = mpi.checks_buffers = false;
+    if (!made)
+        return;
+    mpi.running = mpi.checks_buffers = false;
+    tell(MPI_FINALIZED, 0, 0);
 }
 
 static bool handles_requests(enum mpi_rule rule)

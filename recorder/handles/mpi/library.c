@@ -58,14 +58,19 @@ static bool begins_with(const char *text, const char *prefix)
  * threads of their own, and in the bindings for Fortran. */
 static bool is_part_of_mpi(const struct loaded_module *module)
 {
-    static const char prefixes[][16] = {
-        "libmpi_mpifh", "libmpi_usempi", "libmpifort", "libmpichfort", "libopen-pal", "libopen-rte",
-        "libpmi",       "libmca_",       "mca_",       "pmix_mca_",    "libpsm",      "libinfinipath",
+    static const struct {
+        char prefix[16];
+        bool has_other_users;
+    } parts[] = {
+        {"libmpi_mpifh", false}, {"libmpi_usempi", false}, {"libmpifort", false}, {"libmpichfort", false},
+        {"libopen-pal", false},  {"libopen-rte", false},   {"libpmi", false},     {"libmca_", false},
+        {"mca_", false},         {"pmix_mca_", false},     {"libpsm", true},      {"libinfinipath", true},
+        {"libfabric.", true},
     };
     const char *name = file_name(module);
-    for (size_t i = 0; i < COUNT_OF(prefixes); i++)
-        if (begins_with(name, prefixes[i]))
-            return true;
+    for (size_t i = 0; i < COUNT_OF(parts); i++)
+        if (begins_with(name, parts[i].prefix))
+            return !parts[i].has_other_users || dynamic_first("PMPI_Init");
     return false;
 }
 

@@ -9,7 +9,8 @@ enum mpi_verb {
     MPI_UNKNOWN_LIBRARY,
     MPI_STUB_LIBRARY,
     MPI_SECOND_LIBRARY,
-    MPI_PLACE,    /* the code is the rank */
+    MPI_PLACE, /* the code is the rank */
+    MPI_FINALIZED,
     MPI_FAILING,  /* the text is the library's for the code; the error handler has yet to run */
     MPI_SURVIVED, /* the failing call has returned */
     MPI_ABORTING,

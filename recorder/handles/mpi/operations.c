@@ -175,6 +175,8 @@ static void post(struct invocation *in)
     }
     if (!call->persistent)
         transfer_posted(in->transfer);
+    else if (in->transfer)
+        in->transfer->request = request;
     add(in, request, variable);
     if ((call->rule == RULE_attach || call->rule == RULE_allocate) && mpi_has(in, ROLE_size))
         note_window(in);

@@ -63,8 +63,9 @@ static void add_layout(const struct description *d, struct part part, struct lay
 
 static struct known *type_of(const struct description *d, enum mpi_side side)
 {
-    struct known *type = datatypes_use(d->in, mpi_handle_in(d->in, ROLE_stype + side, HANDLE_MPI_TYPE));
-    if (unlikely(!type))
+    mpi_handle value = mpi_handle_in(d->in, ROLE_stype + side, HANDLE_MPI_TYPE);
+    struct known *type = datatypes_use(d->in, value);
+    if (unlikely(!type) && value != mpi.type_null)
         tell_skipped(OBSTACLE_DATATYPE);
     return type;
 }
