@@ -1,13 +1,16 @@
 """A running process is scanned without noticing it, and without false leaks."""
+import os
+import signal
 import subprocess
 import time
+from pathlib import Path
 
 from harness import LEAKTRAIL, made_in, total
 
 
-def start(work, *command, **options):
-    return subprocess.Popen([LEAKTRAIL, "record", "-o", "run.trail", "--", *command], cwd=work.path, env=work.env,
-                            stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True, **options)
+def start(work, *command, flags=(), **options):
+    return subprocess.Popen([LEAKTRAIL, "record", "-o", "run.trail", *flags, "--", *command], cwd=work.path,
+                            env=work.env, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True, **options)
 
 
 def lost_at(work, scan):
@@ -60,3 +63,17 @@ def test_a_process_that_is_not_recorded_gets_one_line(work):
     with subprocess.Popen(["cat"], stdin=subprocess.PIPE) as other:
         assert "was not started by leaktrail record" in work.leaktrail("snapshot", other.pid, status=2).stderr
     assert "No such process" in work.leaktrail("snapshot", other.pid, status=2).stderr
+
+
+def test_a_signal_during_a_scan_still_interrupts_the_call(work):
+    def wait_for_state(letter):
+        while Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2][0] != letter:
+            assert record.poll() is None
+
+    with start(work, work.compile("interrupted.c"), flags=["--snapshot-every", "20ms"]) as record:
+        for number in [signal.SIGUSR1] * 5 + [signal.SIGTERM]:
+            pid = int(record.stdout.readline())
+            wait_for_state("S")
+            wait_for_state("t")
+            os.kill(pid, number)
+    assert record.returncode == 0

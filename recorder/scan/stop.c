@@ -6,7 +6,6 @@
 #include <sys/wait.h>
 
 #include "recorder/probe/channel.h"
-#include "recorder/scan/waits.h"
 
 /* A thread cannot stop while it waits for a vfork child or a dead file server. */
 enum { PATIENCE_MICROSECONDS = 5000000, QUICK_TRIES = 200 };
@@ -27,7 +26,7 @@ static bool refuse(pid_t tid, struct error *error)
 }
 
 /* Interrupts the threads that have not been seen yet. */
-static bool seize_new(struct stop *stop, struct map *seen, struct error *error)
+static bool seize_new(struct stop *stop, struct map *seen, struct map *waits, struct error *error)
 {
     char path[64];
     snprintf(path, sizeof path, "/proc/%d/task", stop->pid);
@@ -40,8 +39,9 @@ static bool seize_new(struct stop *stop, struct map *seen, struct error *error)
         if (tid <= 0 || (*map_put(seen, tid))++)
             continue;
         if (!ptrace(PTRACE_SEIZE, tid, NULL, NULL)) {
+            struct held_thread thread = {.tid = tid, .sighting = waits_sight(waits, tid)};
             ptrace(PTRACE_INTERRUPT, tid, NULL, NULL);
-            array_push(&stop->held, (struct held_thread){.tid = tid});
+            array_push(&stop->held, thread);
         } else {
             int failure = errno;
             allowed = has_ended(tid);
@@ -74,7 +74,7 @@ static bool await_stop(struct stop *stop, struct held_thread *thread, uint64_t d
                 return true;
             array_push(&stop->threads, context);
             if (info.si_status == (SIGTRAP | PTRACE_EVENT_STOP << 8))
-                waits_continue(waits, &context, &call);
+                thread->waits_on = waits_continue(waits, &context, &call, &thread->sighting);
             return true;
         }
         if (tries >= QUICK_TRIES && has_ended(thread->tid))
@@ -98,7 +98,7 @@ bool stop_threads(struct stop *stop, pid_t pid, pid_t except, struct map *waits,
     /* Until it has stopped, a thread can start another. */
     do {
         before = awaited;
-        stopped = seize_new(stop, &seen, error);
+        stopped = seize_new(stop, &seen, waits, error);
         uint64_t deadline = clock_microseconds() + PATIENCE_MICROSECONDS;
         for (; awaited < stop->held.count; awaited++)
             if (!await_stop(stop, &stop->held.at[awaited], deadline, waits))
@@ -110,8 +110,11 @@ bool stop_threads(struct stop *stop, pid_t pid, pid_t except, struct map *waits,
 
 void stop_release(struct stop *stop)
 {
-    array_each(thread, &stop->held)
+    array_each(thread, &stop->held) {
+        if (thread->waits_on)
+            waits_yield_to_handlers(thread->tid);
         ptrace(PTRACE_DETACH, thread->tid, NULL, (long)thread->signal);
+    }
     array_free(&stop->held);
     array_free(&stop->threads);
 }

@@ -2,10 +2,13 @@
 #pragma once
 
 #include "recorder/scan/scan.h"
+#include "recorder/scan/waits.h"
 
 struct held_thread {
     pid_t tid;
     int signal;
+    struct sighting sighting;
+    bool waits_on;
 };
 
 struct stop {

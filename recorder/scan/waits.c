@@ -1,5 +1,6 @@
 #include "recorder/scan/waits.h"
 
+#include <ctype.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/socket.h>
@@ -9,6 +10,10 @@
 
 /* The same on every CPU, and newer than some headers. */
 enum { CALL_PIDFD_OPEN = 434, CALL_PIDFD_GETFD = 438, CALL_EPOLL_PWAIT2 = 441 };
+
+enum { REENTRY_TRIES = 100, REENTRY_MICROSECONDS = 100 };
+
+enum memory_of_wait { IDENTITY, SINCE, RESTARTED_AT, MEMORIES };
 
 enum timeout_kind { IN_MILLISECONDS, IN_TIMESPEC, OF_RECEIVING, OF_SENDING };
 
@@ -48,16 +53,26 @@ bool waits_thread_status(pid_t tid, const char *field, char *value, size_t size)
     return found;
 }
 
-static uint64_t status_number(pid_t tid, const char *field)
+static uint64_t status_number(pid_t tid, const char *field, int base)
 {
     char value[32];
-    return waits_thread_status(tid, field, value, sizeof value) ? strtoull(value, NULL, 10) : 0;
+    return waits_thread_status(tid, field, value, sizeof value) ? strtoull(value, NULL, base) : 0;
+}
+
+static uint64_t sleeps_of(pid_t tid)
+{
+    return status_number(tid, "voluntary_ctxt_switches", 10);
+}
+
+static uint64_t key_of(pid_t tid, enum memory_of_wait which)
+{
+    return (uint64_t)tid * MEMORIES + which;
 }
 
 static uint64_t socket_timeout(pid_t tid, int fd, int option)
 {
     struct timeval timeout = {0};
-    int process = (int)syscall(CALL_PIDFD_OPEN, status_number(tid, "Tgid"), 0);
+    int process = (int)syscall(CALL_PIDFD_OPEN, status_number(tid, "Tgid", 10), 0);
     int socket = (int)syscall(CALL_PIDFD_GETFD, process, fd, 0);
     getsockopt(socket, SOL_SOCKET, option, &timeout, &(socklen_t){sizeof timeout});
     close(socket);
@@ -84,29 +99,81 @@ static uint64_t timeout_of(pid_t tid, const struct timed_call *timed, uint64_t a
  * has slept only twice since the last stop, in the call and for this stop, is still in the same call. */
 static uint64_t waiting_since(struct map *waits, const struct thread_context *thread, const struct stopped_call *call)
 {
-    enum { IDENTITY, SINCE };
-    uint64_t sleeps = status_number(thread->tid, "voluntary_ctxt_switches");
+    uint64_t sleeps = sleeps_of(thread->tid);
     uint64_t same_call = map_hash_pair(map_hash_bytes(call, sizeof *call), thread->stack_pointer);
-    uint64_t identity_key = thread->tid * 2ULL + IDENTITY, since_key = thread->tid * 2ULL + SINCE;
+    uint64_t identity_key = key_of(thread->tid, IDENTITY), since_key = key_of(thread->tid, SINCE);
     if (map_get(waits, identity_key) != same_call + sleeps - 2)
         *map_put(waits, since_key) = clock_microseconds();
     *map_put(waits, identity_key) = same_call + sleeps;
     return map_get(waits, since_key);
 }
 
-void waits_continue(struct map *waits, const struct thread_context *thread, const struct stopped_call *call)
+static bool read_blocked_call(pid_t tid, struct stopped_call *call)
+{
+    char text[256], *at = text;
+    snprintf(text, sizeof text, "/proc/%d/syscall", tid);
+    FILE *file = fopen(text, "re");
+    bool blocked = file && fgets(text, sizeof text, file) && isdigit((unsigned char)*text);
+    if (file)
+        fclose(file);
+    call->number = blocked ? strtol(text, &at, 10) : -1;
+    for (size_t i = 0; blocked && i < sizeof call->arguments / sizeof *call->arguments; i++)
+        call->arguments[i] = strtoull(at, &at, 16);
+    return blocked;
+}
+
+struct sighting waits_sight(struct map *waits, pid_t tid)
+{
+    struct sighting sighting = {.call.number = -1};
+    if (ARCH_KERNEL_RESTARTS)
+        return sighting;
+    /* A thread that has not slept since we restarted its call is on its way back into it. */
+    uint64_t restarted_at = map_get(waits, key_of(tid, RESTARTED_AT));
+    for (int tries = 0; tries < REENTRY_TRIES; tries++) {
+        sighting.sleeps = sleeps_of(tid);
+        bool blocked = read_blocked_call(tid, &sighting.call);
+        if (blocked ? sighting.sleeps == sleeps_of(tid) : !restarted_at || sighting.sleeps != restarted_at)
+            break;
+        usleep(REENTRY_MICROSECONDS);
+    }
+    return sighting;
+}
+
+/* It is the call that was seen if the thread has slept only for the stop since. */
+static bool recall_first_argument(pid_t tid, struct stopped_call *call, const struct sighting *sighting)
+{
+    call->arguments[0] = sighting->call.arguments[0];
+    return call->number == sighting->call.number && sleeps_of(tid) == sighting->sleeps + 1 &&
+           memcmp(call->arguments, sighting->call.arguments, sizeof call->arguments) == 0;
+}
+
+bool waits_continue(struct map *waits, const struct thread_context *thread, struct stopped_call *call,
+                    const struct sighting *sighting)
 {
     if (call->number < 0 || call->result != -EINTR || call->number == SYS_close)
-        return;
+        return false;
     pid_t tid = (pid_t)thread->tid;
+    if (!ARCH_KERNEL_RESTARTS && !recall_first_argument(tid, call, sighting))
+        return false;
     for (size_t i = 0; i < sizeof timed_calls / sizeof *timed_calls; i++) {
         const struct timed_call *timed = &timed_calls[i];
         uint64_t timeout = timed->number == call->number ? timeout_of(tid, timed, call->arguments[timed->argument]) : 0;
         if (timeout && waiting_since(waits, thread, call) + timeout <= clock_microseconds()) {
-            map_remove(waits, thread->tid * 2ULL);
+            map_remove(waits, key_of(tid, IDENTITY));
             arch_set_call_result(tid, timed->expired);
-            return;
+            return false;
         }
     }
-    arch_restart_call(tid);
+    *map_put(waits, key_of(tid, RESTARTED_AT)) = sighting->sleeps + 1;
+    arch_restart_call(tid, call);
+    return true;
+}
+
+void waits_yield_to_handlers(pid_t tid)
+{
+    if (ARCH_KERNEL_RESTARTS)
+        return;
+    uint64_t pending = status_number(tid, "SigPnd", 16) | status_number(tid, "ShdPnd", 16);
+    if (pending && pending & status_number(tid, "SigCgt", 16) & ~status_number(tid, "SigBlk", 16))
+        arch_cancel_restart(tid);
 }

@@ -1,6 +1,8 @@
 /* The registers of a thread that ptrace has stopped, for the scan. */
 #pragma once
 
+#include <errno.h>
+#include <stddef.h>
 #include <sys/ptrace.h>
 #include <sys/uio.h>
 #include <sys/user.h>
@@ -26,6 +28,9 @@ static inline void arch_add_registers(struct thread_context *context, const void
 
 #if defined(__x86_64__)
 
+/* Whether the kernel can still start an interrupted call again after the stop. */
+enum { ARCH_KERNEL_RESTARTS = true };
+
 static inline bool arch_read_stopped(pid_t tid, struct thread_context *context, struct stopped_call *call)
 {
     struct user_regs_struct general;
@@ -50,16 +55,34 @@ static inline void arch_set_call_result(pid_t tid, long result)
 }
 
 /* The kernel starts a call again when it finds this result and no handler has to run. */
-static inline void arch_restart_call(pid_t tid)
+static inline void arch_restart_call(pid_t tid, const struct stopped_call *call)
 {
     enum { ERESTARTNOHAND = 514 };
+    (void)call;
     arch_set_call_result(tid, -ERESTARTNOHAND);
+}
+
+/* Takes arch_restart_call back. Here the kernel does that if need be. */
+static inline void arch_cancel_restart(pid_t tid)
+{
+    (void)tid;
 }
 
 #else
 
-/* By the time of the stop, the kernel has overwritten the call's first argument with its result and keeps the
- * original to itself, so an interrupted call cannot be started again from outside. */
+enum { ARCH_CALL_INSTRUCTION = 0xd4000001, ARCH_CALL_BYTES = 4, ARCH_KERNEL_RESTARTS = false };
+
+/* By the time of the stop, the kernel has forgotten the call, and its result has replaced the first argument. */
+static inline struct stopped_call arch_interrupted_call(pid_t tid, const struct user_regs_struct *general)
+{
+    struct stopped_call call = {(long)general->regs[8], (long)general->regs[0], {0}};
+    memcpy(call.arguments, general->regs, sizeof call.arguments);
+    if (call.result != -EINTR ||
+        (uint32_t)ptrace(PTRACE_PEEKTEXT, tid, general->pc - ARCH_CALL_BYTES, NULL) != ARCH_CALL_INSTRUCTION)
+        call.number = -1;
+    return call;
+}
+
 static inline bool arch_read_stopped(pid_t tid, struct thread_context *context, struct stopped_call *call)
 {
     struct user_regs_struct general;
@@ -69,22 +92,36 @@ static inline bool arch_read_stopped(pid_t tid, struct thread_context *context, 
         !arch_register_set(PTRACE_GETREGSET, tid, NT_ARM_TLS, &context->thread_pointer, sizeof context->thread_pointer))
         return false;
     context->stack_pointer = general.sp;
+    *call = arch_interrupted_call(tid, &general);
     arch_add_registers(context, general.regs, sizeof general.regs);
     if (arch_register_set(PTRACE_GETREGSET, tid, NT_PRFPREG, &vectors, sizeof vectors))
         arch_add_registers(context, vectors.vregs, sizeof vectors.vregs);
-    *call = (struct stopped_call){.number = -1};
     return true;
+}
+
+static inline void arch_resume_with(pid_t tid, uint64_t first_register, long distance)
+{
+    struct user_regs_struct general;
+    if (!arch_register_set(PTRACE_GETREGSET, tid, NT_PRSTATUS, &general, sizeof general))
+        return;
+    general.regs[0] = first_register;
+    general.pc += distance;
+    arch_register_set(PTRACE_SETREGSET, tid, NT_PRSTATUS, &general, sizeof general);
 }
 
 static inline void arch_set_call_result(pid_t tid, long result)
 {
-    (void)tid;
-    (void)result;
+    arch_resume_with(tid, result, 0);
 }
 
-static inline void arch_restart_call(pid_t tid)
+static inline void arch_restart_call(pid_t tid, const struct stopped_call *call)
 {
-    (void)tid;
+    arch_resume_with(tid, call->arguments[0], -ARCH_CALL_BYTES);
+}
+
+static inline void arch_cancel_restart(pid_t tid)
+{
+    arch_resume_with(tid, -EINTR, ARCH_CALL_BYTES);
 }
 
 #endif
