@@ -1,8 +1,13 @@
 #include "recorder/symbols/demangle.h"
 
-#include <libiberty/demangle.h>
 #include <stdlib.h>
 #include <string.h>
+
+/* From libiberty, whose header distributions put in different places or leave out. */
+enum { DMGL_PARAMS = 1 << 0, DMGL_ANSI = 1 << 1, DMGL_RET_DROP = 1 << 6, DMGL_AUTO = 1 << 8 };
+char *cplus_demangle(const char *mangled, int options);
+char *cplus_demangle_v3(const char *mangled, int options);
+int is_gnu_v3_mangled_ctor(const char *name);
 
 bool is_mangled(const char *linkage)
 {
