@@ -12,7 +12,9 @@ LIBRARY_FLAGS := $(patsubst -I%,-isystem %,$(filter -I%,$(shell $(PKG_CONFIG) --
 LIBS := $(shell $(PKG_CONFIG) --libs $(LIBRARIES) 2>/dev/null) -liberty -ldl -lm -pthread
 SOURCE_FLAGS = -std=gnu11 -D_GNU_SOURCE -DLEAKTRAIL_VERSION='"$(VERSION)"' -I. -Irecorder/include $(LIBRARY_FLAGS) \
 	-Wall -Wextra -Wshadow -Wstrict-prototypes $(WERROR)
-TOOL_FLAGS = $(if $(SANITIZE),-fsanitize=$(SANITIZE) -fno-sanitize-recover=all)
+# The sanitizers are linked in, as clang does anyway, so that they work whatever LD_PRELOAD holds.
+STATIC_SANITIZERS := $(if $(findstring clang,$(shell $(CC) --version 2>&1)),,-static-libasan -static-libubsan)
+TOOL_FLAGS = $(if $(SANITIZE),-fsanitize=$(SANITIZE) -fno-sanitize-recover=all $(STATIC_SANITIZERS))
 # The probe runs inside malloc and under exceptions, and must never bind a symbol lazily. It defines libc's
 # functions under their own names and calls C from assembly, so it undoes some of a distribution's flags.
 PROBE_FLAGS = -fPIC -fvisibility=hidden -ftls-model=initial-exec -fasynchronous-unwind-tables -fno-plt \

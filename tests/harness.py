@@ -8,6 +8,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 BUILD = ROOT / os.environ.get("LEAKTRAIL_BUILD", "build")
 LEAKTRAIL = BUILD / "leaktrail"
+SANITIZED = LEAKTRAIL.exists() and b"__asan_init" in LEAKTRAIL.read_bytes()
 PROGRAMS = ROOT / "tests" / "programs"
 
 
@@ -34,6 +35,9 @@ class Workspace:
     def __init__(self, path):
         self.path = path
         self.env = dict(os.environ, DEBUGINFOD_URLS="", XDG_CACHE_HOME=str(path.parent / "cache"))
+        # A sanitizer's own status, 1, would look like a failed gate.
+        self.env.update({name: f"exitcode=99:{os.environ.get(name, '')}"
+                         for name in ("ASAN_OPTIONS", "UBSAN_OPTIONS") if SANITIZED})
 
     def run(self, *command, status=0, env=None, timeout=120, **options):
         """Runs a command and requires its exit status, unless `status` is None."""

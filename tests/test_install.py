@@ -18,7 +18,7 @@ class Home(Workspace):
 
     def __init__(self, path):
         super().__init__(path)
-        self.env.update(HOME=str(path), XDG_CACHE_HOME="", MAKEFLAGS="")
+        self.env.update(HOME=str(path), XDG_CACHE_HOME="", MAKEFLAGS="", BUILD="build")
         self.checkout = path / "checkout"
         shutil.copytree(ROOT, self.checkout, ignore=shutil.ignore_patterns(".git", "build", "*.trail"))
         (self.checkout / "build").mkdir()

@@ -1,7 +1,7 @@
 """The stack in the trace equals the system unwinder's, for every allocation of real programs."""
 import pytest
 
-from harness import BUILD, ROOT
+from harness import BUILD, SANITIZED
 
 PYTHON = "import ast, argparse, json; json.dumps(ast.dump(ast.parse(open(argparse.__file__).read())))"
 SQL = """create table t(k, v);
@@ -21,7 +21,8 @@ COMMANDS = {
 def test_every_stack_equals_the_systems(work, name):
     (work.path / "unit.cpp").write_text(CPP)
     shim = work.compile("system_stacks.c", "-shared", "-fPIC", output="system_stacks.so")
-    judge = work.compile("traced_stacks.c", BUILD / "tool.a", "-llz4", "-lxxhash", f"-I{ROOT}")
+    judge = work.compile("traced_stacks.c", BUILD / "tool.a", "-llz4", "-lxxhash",
+                         *["-fsanitize=address,undefined"] * SANITIZED)
     work.record(*COMMANDS[name], env={"LD_PRELOAD": str(shim), "PYTHONMALLOC": "malloc"})
     made, compared, different = map(int, work.run(judge, "run.trail").stdout.split())
     print(f"{name}: {compared} stacks compared")

@@ -10,7 +10,7 @@ import unicodedata
 
 import pytest
 
-from harness import LEAKTRAIL
+from harness import LEAKTRAIL, SANITIZED
 from scripted import Trace, write
 from shop import calls
 
@@ -76,7 +76,7 @@ def test_no_run_of_keys_ends_the_viewer(terminal, shop, seed, size):
     terminal.press("q").expect("status 0")
 
 
-@pytest.mark.skipif(b"__asan_init" in LEAKTRAIL.read_bytes(), reason="a sanitized viewer checks itself")
+@pytest.mark.skipif(SANITIZED, reason="a sanitized viewer checks itself")
 def test_the_viewer_does_not_leak(terminal, shop, work):
     terminal.leaktrail("record", "-o", "viewer.trail", LEAKTRAIL, "view", shop)
     list(visit_every_page(terminal))
@@ -150,7 +150,7 @@ def test_the_editor_gets_the_path_as_one_harmless_argument(terminal, work):
 
 def test_long_work_can_be_cancelled(terminal, shop, work):
     clock = work.compile("viewer_slow_clock.c", "-shared", "-fPIC")
-    terminal.start(f"LD_PRELOAD={clock} ASAN_OPTIONS=verify_asan_link_order=0 {VIEW} 2>errors")
+    terminal.start(f"LD_PRELOAD={clock} {VIEW} 2>errors")
     terminal.expect("q quit")
     terminal.pane("pipe-pane", "-O", f"cat >{work.path}/output")
     terminal.press("p j Escape").expect("Cancelled", "at: end", "row 2/5")
