@@ -83,11 +83,13 @@ static void hold_blocks(struct holdings *holdings)
     for (uint32_t index = 0; index < publication->input.blocks.count; index++) {
         const struct block *block = &publication->input.blocks.at[index];
         uint32_t node = handle_at(holdings, block);
-        if (node != NO_HOLDER) {
-            uint64_t *size = &publication->handles.at[node].size;
-            *size -= *size < block->size ? *size : block->size;
-        }
-        hold(holdings, index, node != NO_HOLDER ? node : maker_of(holdings, block));
+        bool is_its_memory = node != NO_HOLDER;
+        node = is_its_memory ? node : maker_of(holdings, block);
+        struct scan_node *handle = node != NO_HOLDER ? &publication->handles.at[node] : NULL;
+        /* The handle's own bytes are not counted again, also where the library has aligned them within a block. */
+        if (handle && (is_its_memory || handle->address - block->address < block->size))
+            handle->size -= handle->size < block->size ? handle->size : block->size;
+        hold(holdings, index, node);
     }
     array_each(block, &result->order)
         if (result->states[*block] != STATE_HELD)
