@@ -54,3 +54,32 @@ def test_a_sanitized_program_runs_as_it_would_and_is_named(work, sanitizer):
 def test_an_allocator_in_the_executable_is_named_though_a_rare_call_gets_past_it(work):
     done = work.record(work.compile("own_allocator.c", "-DRARE_CALL"))
     assert "allocator is linked into the executable" in done.stderr
+
+
+def test_exit_in_a_vfork_child_leaves_the_parent_its_scan(work, program):
+    work.record(program, "vfork")
+    assert_scanned_and_lost(work.report())
+
+
+def test_recording_ends_only_at_a_sandbox_that_would_kill_for_it(work, program):
+    work.record(program, "mild-sandbox")
+    assert_scanned_and_lost(work.report())
+    assert "seccomp" in work.record(program, "harsh-sandbox").stderr
+    assert total(made_in(work.report(), "leak_first", "live")) == (1, 100)
+
+
+def unshare(work, *flags):
+    command = ["unshare", "--map-root-user", *flags]
+    if work.run(*command, "true", status=None).returncode:
+        pytest.skip("namespaces are not allowed here")
+    return command
+
+
+def test_processes_in_a_pid_namespace_are_scanned(work, program):
+    work.record(*unshare(work, "--pid", "--fork"), "sh", "-c", f"({program} twice; true); ({program}); {program}; true")
+    assert_scanned_and_lost(work.report(), blocks=3)
+
+
+def test_a_child_forked_into_an_ipc_namespace_is_named(work, program):
+    done = work.record(*unshare(work, "--ipc", "--fork"), program)
+    assert "not recorded" in done.stderr and "no leaks" not in done.stderr

@@ -84,6 +84,9 @@ bool dispatch_message(struct image *image, struct reader *reader, enum message_k
     case MESSAGE_MPI:
         mpi_apply(image, reader, detail, message);
         return true;
+    case MESSAGE_SANDBOXED:
+        image->untrusted = "recording ended when it entered a seccomp sandbox that forbids the recorder's system calls";
+        return true;
     case MESSAGE_EXEC:
         lineage_exec(image, message);
         return true;
@@ -93,7 +96,7 @@ bool dispatch_message(struct image *image, struct reader *reader, enum message_k
     case REQUEST_SETTLE:
         return true;
     case REQUEST_HELLO:
-        lineage_hello(image, message);
+        reader->ring->answer = lineage_hello(image, message);
         return true;
     case REQUEST_FORK:
         reader->ring->answer = lineage_fork(image, message);

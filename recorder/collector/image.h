@@ -102,7 +102,7 @@ struct image {
     struct map early_names;   /* from a tid that is not among them yet to a string_id */
     struct map thread_stacks; /* from a descriptor to its index in `stacks`, plus one */
     ARRAY(struct thread_stack_message) stacks;
-    uint64_t first_frame;
+    uint64_t first_frame, transfer_finisher;
     struct map waits;
 };
 

@@ -85,6 +85,11 @@ static void bury(struct image *image, struct ending ending)
     drain_image(image);
     if (image->ended)
         return;
+    if (!image->id && image->forker && !image->channel->was_attached) {
+        image_begin(image);
+        return image_end(image, END_UNKNOWN, -1,
+                         "not recorded: it was forked where shared memory could not be attached");
+    }
     char reason[96];
     snprintf(reason, sizeof reason, "killed by signal %d (%s)", ending.status,
              ending.end == END_SIGNAL ? strsignal(ending.status) : "");
@@ -93,11 +98,11 @@ static void bury(struct image *image, struct ending ending)
         image_end(image, END_EXEC, -1, NULL);
     } else {
         image_end(image, ending.end, ending.status,
-                  image->channel->gave_up                   ? "there was no memory left to record it"
-                  : image->allocator == ALLOCATOR_SANITIZER ? image->untrusted
-                  : ending.end == END_SIGNAL                ? ending.status == SIGKILL ? "killed by SIGKILL" : reason
-                  : ending.end == END_EXIT                  ? "it ended by a raw system call"
-                                                            : "it was killed, or ended by a raw system call");
+                  image->channel->gave_up    ? "there was no memory left to record it"
+                  : image->untrusted         ? image->untrusted
+                  : ending.end == END_SIGNAL ? ending.status == SIGKILL ? "killed by SIGKILL" : reason
+                  : ending.end == END_EXIT   ? "it ended by a raw system call"
+                                             : "it was killed, or ended by a raw system call");
     }
 }
 
@@ -136,12 +141,22 @@ static void find_parent(struct image *image, const struct hello_message *hello)
     *map_put(&collector->arrivals, image->pid) = image->process.began + 1;
 }
 
-void lineage_hello(struct image *image, const struct hello_message *hello)
+/* Whoever attached or detached the channel last is known by its pid as seen from here. That is the child or its parent.
+ */
+static pid_t pid_of_forked(const struct image *image, const struct hello_message *hello)
+{
+    pid_t pid = hello->foreign_pid ? segment_users(image->channel_segment).latest : hello->pid;
+    return pid > 0 && pid != image->forker ? pid : 0;
+}
+
+enum pid_answer lineage_hello(struct image *image, const struct hello_message *hello)
 {
     struct collector *collector = image->collector;
     image->own_pid = hello->pid;
+    image->transfer_finisher = hello->transfer_finisher;
     if (image->process.origin == ORIGIN_FORK) {
-        image->pid = hello->pid > 0 ? hello->pid : 0;
+        if (!(image->pid = pid_of_forked(image, hello)))
+            return PID_UNKNOWN;
     } else {
         /* A child that forked and ran this program at once may not have been heard from yet. */
         for (size_t i = 0; i < collector->images.count; i++)
@@ -162,6 +177,7 @@ void lineage_hello(struct image *image, const struct hello_message *hello)
         image->untrusted = "it was forked by a raw system call, so the blocks that it inherited are unknown";
     *map_put(&collector->images_by_pid, image->pid) = (uintptr_t)image;
     image_write_record(image);
+    return image->pid == image->own_pid ? PID_SHARED : PID_FOREIGN;
 }
 
 int lineage_fork(struct image *parent, const struct fork_message *message)

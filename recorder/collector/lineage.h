@@ -3,7 +3,7 @@
 
 #include "recorder/collector/image.h"
 
-void lineage_hello(struct image *image, const struct hello_message *hello);
+enum pid_answer lineage_hello(struct image *image, const struct hello_message *hello);
 /* Returns the id of the child's channel, or -1. */
 int lineage_fork(struct image *parent, const struct fork_message *message);
 void lineage_exec(struct image *image, const struct exec_message *message);

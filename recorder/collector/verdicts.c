@@ -114,7 +114,7 @@ static bool stop_outside_resizes(struct image *image, struct stop *stop, pid_t w
 {
     uint64_t deadline = clock_microseconds() + RESIZE_PATIENCE_MICROSECONDS;
     for (;;) {
-        if (!stop_threads(stop, image->pid, waiting, &image->waits, error))
+        if (!stop_threads(stop, image->pid, waiting, &image->waits, image->transfer_finisher, error))
             return false;
         drain_events(image);
         if (!is_moving_memory(image) || clock_microseconds() > deadline)

@@ -1,6 +1,7 @@
 #include "recorder/probe/ending.h"
 
 #include <fcntl.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <unwind.h>
 
@@ -82,8 +83,14 @@ void ending_by_abort(const ucontext_t *interrupted)
 
 static void at_exit(int status, void *unused)
 {
+    /* A child of vfork is about to use up its parent's last handler, after which no other can be registered. */
+    if (*probe.recording && probe_in_borrowed_memory()) {
+        on_exit(at_exit, unused);
+        fcloseall();
+        _exit(status);
+    }
     /* Another thread that calls exit now must find a handler left, or it would end the process during the scan. */
-    if (*probe.recording && !*probe.single_threaded && !probe_in_borrowed_memory())
+    if (*probe.recording && !*probe.single_threaded)
         on_exit(at_exit, unused);
     end(&(struct ending){.status = status, .function = "exit"});
 }

@@ -69,7 +69,7 @@ bool environment_read(int *lobby_id, uint64_t *token)
 static bool probe_is_loadable(void)
 {
     KEEP_ERRNO();
-    return !access(dynamic_own_path(), R_OK);
+    return !probe.sandboxed && !access(dynamic_own_path(), R_OK);
 }
 
 size_t environment_space(char *const *entries)

@@ -4,6 +4,7 @@
 #include "recorder/probe/thread.h"
 
 static __thread struct channel *child_channel;
+static __thread int child_channel_id;
 static __thread bool holds_gate;
 
 /* Other threads wait at the gate, so that the heap which the child gets is the one that the collector copied. */
@@ -21,8 +22,8 @@ static void request_channel(struct thread *thread, void *unused)
     unwind_to_caller_of(DYNAMIC_NEXT(fork), &message.context);
     if (!message.only_thread)
         close_gate();
-    int64_t id = thread_request(thread, REQUEST_FORK, &message, sizeof message);
-    child_channel = id < 0 ? NULL : probe_attach((int)id);
+    child_channel_id = (int)thread_request(thread, REQUEST_FORK, &message, sizeof message);
+    child_channel = child_channel_id < 0 ? NULL : probe_attach(child_channel_id);
     if (child_channel)
         child_channel->was_attached = true;
 }
@@ -30,7 +31,8 @@ static void request_channel(struct thread *thread, void *unused)
 static void before_fork(void)
 {
     child_channel = NULL;
-    thread_run_with_room(request_channel, NULL);
+    if (probe_start())
+        thread_run_with_room(request_channel, NULL);
 }
 
 static void in_parent(void)
@@ -52,7 +54,7 @@ static void in_child(void)
     *probe.recording = false;
     if (child_channel) {
         sigset_t mask = probe_block_signals();
-        probe_continue_in_child(child_channel);
+        probe_continue_in_child(child_channel, child_channel_id);
         probe_restore_signals(&mask);
     }
 }

@@ -111,3 +111,12 @@ SECOND_NAME(memalign)
 SECOND_NAME(valloc)
 SECOND_NAME(pvalloc)
 #pragma GCC diagnostic pop
+
+/* A program that asks for new blocks to be filled with a pattern keeps it. */
+EXPORT int mallopt(int parameter, int value)
+{
+    allocator_resolve();
+    if (parameter == M_PERTURB)
+        allocator.clears_blocks = !value;
+    return DYNAMIC_NEXT(mallopt)(parameter, value);
+}

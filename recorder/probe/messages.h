@@ -34,13 +34,14 @@ enum message_kind {
     MESSAGE_IGNORE,
     MESSAGE_LOAN, /* see recorder/handles/buffers/messages.h */
     MESSAGE_MPI,  /* see recorder/handles/mpi/messages.h */
+    MESSAGE_SANDBOXED,
     MESSAGE_EXEC,
     MESSAGE_EXEC_FAILED, /* the body is the pid */
 
     /* The thread waits for these, and the collector first takes in all that any thread wrote before. */
     FIRST_REQUEST = 128,
     REQUEST_SETTLE = FIRST_REQUEST,
-    REQUEST_HELLO,
+    REQUEST_HELLO,      /* answered with an enum pid_answer */
     REQUEST_FORK,       /* answered with the id of the child's channel */
     REQUEST_OPEN_LOBBY, /* the next image belongs to another user */
     REQUEST_FINAL_SCAN,
@@ -133,13 +134,17 @@ enum allocator_kind {
     ALLOCATOR_SANITIZER,  /* which must have the process to itself */
 };
 
+/* Whether the process and the collector have the same PID namespace. */
+enum pid_answer { PID_SHARED, PID_FOREIGN, PID_UNKNOWN };
+
 struct hello_message {
-    uint64_t first_frame;
+    uint64_t first_frame, transfer_finisher;
     int32_t pid, parent_pid;
     int32_t rank, ranks;
     uint32_t allocator;      /* enum allocator_kind */
     uint32_t allocator_slot; /* of the module whose malloc is called */
-    bool untracked_fork;     /* made by a raw system call, so what it inherited is unknown */
+    bool foreign_pid;    /* from a forked child that waits to hear whether the collector has found its own pid for it */
+    bool untracked_fork; /* made by a raw system call, so what it inherited is unknown */
 };
 
 enum { MAX_REGISTERS = 384 };

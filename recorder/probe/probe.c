@@ -20,6 +20,7 @@ extern char __libc_single_threaded __attribute__((weak));
 static _Atomic bool not_recording;
 static _Atomic enum phase phase;
 static int32_t rank, ranks;
+static enum pid_answer pid_namespace;
 struct probe probe = {.recording = &not_recording, .single_threaded = ""};
 
 /* These three go straight to the kernel, past the memory hooks of UCX and of the probe itself. */
@@ -84,7 +85,10 @@ static void use_channel(struct channel *channel)
     *probe.recording = thread_reset_stamps();
 }
 
-/* Only a new program waits, as the collector must open its modules. */
+void finish_transfer(void);
+ARCH_DEFINE_TRANSFER_FINISHER(finish_transfer);
+
+/* A new program waits, as the collector must open its modules. A forked child does only if its pid is in doubt. */
 static void say_hello(bool new_program, bool untracked_fork)
 {
     struct thread *thread = thread_enter();
@@ -92,26 +96,39 @@ static void say_hello(bool new_program, bool untracked_fork)
         return;
     if (new_program)
         modules_announce(thread);
+    pid_t parent = getppid();
+    /* The parent is outside the namespace. */
+    if (!parent && pid_namespace == PID_SHARED)
+        pid_namespace = PID_FOREIGN;
     struct hello_message hello = {
         .first_frame = (uintptr_t)__libc_stack_end,
+        .transfer_finisher = (uintptr_t)finish_transfer,
         .pid = probe.pid,
-        .parent_pid = getppid(),
+        .parent_pid = parent,
         .rank = rank,
         .ranks = ranks,
         .allocator = allocator.kind,
         .allocator_slot = modules_slot_at((uintptr_t)allocator.malloc),
+        .foreign_pid = pid_namespace != PID_SHARED,
         .untracked_fork = untracked_fork,
     };
     thread_send(thread, REQUEST_HELLO, 0, &hello, sizeof hello);
-    if (new_program)
-        thread_await_answer(thread);
+    if (new_program || hello.foreign_pid)
+        pid_namespace = thread_await_answer(thread);
     thread_leave(thread);
 }
 
-void probe_continue_in_child(struct channel *channel)
+void probe_continue_in_child(struct channel *channel, int channel_id)
 {
     use_channel(channel);
     say_hello(false, false);
+    /* The collector learns the pid from the kernel, which names the channel's latest user. */
+    for (int tries = 0; pid_namespace == PID_UNKNOWN && tries < 3; tries++) {
+        void *again = probe_attach(channel_id);
+        if (again)
+            probe_detach(again);
+        say_hello(false, false);
+    }
 }
 
 static bool join(bool untracked_fork)

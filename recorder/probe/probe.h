@@ -29,6 +29,7 @@ struct probe {
     struct lobby *lobby;
     struct channel *channel;
     bool free_stacks, sanitizer_is_ready;
+    bool sandboxed;                /* the probe would be killed in any program that this one starts */
     bool marks_uninitialized;      /* new blocks are filled with a pattern, for strict buffer checks */
     _Atomic bool memory_unchanged; /* nothing has become unreadable since somebody set this */
     pid_t pid;
@@ -41,7 +42,7 @@ bool probe_start(void);
 /* Stops recording for good. The program runs on. */
 void probe_stop(void);
 /* Makes a just forked child record into the channel that its parent attached for it. */
-void probe_continue_in_child(struct channel *channel);
+void probe_continue_in_child(struct channel *channel, int channel_id);
 /* Attaches one of the collector's segments; NULL on failure. */
 void *probe_attach(int id);
 void probe_detach(void *segment);

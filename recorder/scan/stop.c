@@ -73,8 +73,10 @@ static bool await_stop(struct stop *stop, struct held_thread *thread, uint64_t d
             if (!arch_read_stopped(thread->tid, &context, &call))
                 return true;
             array_push(&stop->threads, context);
-            if (info.si_status == (SIGTRAP | PTRACE_EVENT_STOP << 8))
+            if (info.si_status == (SIGTRAP | PTRACE_EVENT_STOP << 8)) {
+                waits_finish_transfer(thread->tid, &call, stop->transfer_finisher);
                 thread->waits_on = waits_continue(waits, &context, &call, &thread->sighting);
+            }
             return true;
         }
         if (tries >= QUICK_TRIES && has_ended(thread->tid))
@@ -88,9 +90,10 @@ static bool await_stop(struct stop *stop, struct held_thread *thread, uint64_t d
     }
 }
 
-bool stop_threads(struct stop *stop, pid_t pid, pid_t except, struct map *waits, struct error *error)
+bool stop_threads(struct stop *stop, pid_t pid, pid_t except, struct map *waits, uint64_t transfer_finisher,
+                  struct error *error)
 {
-    *stop = (struct stop){.pid = pid};
+    *stop = (struct stop){.pid = pid, .transfer_finisher = transfer_finisher};
     struct map seen = {0};
     *map_put(&seen, except) = 1;
     bool stopped = true;

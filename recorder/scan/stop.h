@@ -13,6 +13,7 @@ struct held_thread {
 
 struct stop {
     pid_t pid;
+    uint64_t transfer_finisher;
     context_list threads;
     ARRAY(struct held_thread) held;
 };
@@ -20,7 +21,8 @@ struct stop {
 /* Stops all threads but `except`. `waits` remembers interrupted system calls from one stop of a process to the next.
  * On failure `error` is a phrase that says why there is no verdict. Either way, end with
  * stop_release. */
-bool stop_threads(struct stop *stop, pid_t pid, pid_t except, struct map *waits, struct error *error);
+bool stop_threads(struct stop *stop, pid_t pid, pid_t except, struct map *waits, uint64_t transfer_finisher,
+                  struct error *error);
 void stop_release(struct stop *stop);
 /* Lets go of a thread that stopped only after its process had been given up on. */
 void stop_release_late(pid_t tid, int wait_status);

@@ -69,14 +69,20 @@ static uint64_t key_of(pid_t tid, enum memory_of_wait which)
     return (uint64_t)tid * MEMORIES + which;
 }
 
+/* Leaves the value alone on failure. */
+static void read_socket_option(pid_t tid, int fd, int option, void *value, socklen_t size)
+{
+    int process = (int)syscall(CALL_PIDFD_OPEN, status_number(tid, "Tgid", 10), 0);
+    int socket = (int)syscall(CALL_PIDFD_GETFD, process, fd, 0);
+    getsockopt(socket, SOL_SOCKET, option, value, &size);
+    close(socket);
+    close(process);
+}
+
 static uint64_t socket_timeout(pid_t tid, int fd, int option)
 {
     struct timeval timeout = {0};
-    int process = (int)syscall(CALL_PIDFD_OPEN, status_number(tid, "Tgid", 10), 0);
-    int socket = (int)syscall(CALL_PIDFD_GETFD, process, fd, 0);
-    getsockopt(socket, SOL_SOCKET, option, &timeout, &(socklen_t){sizeof timeout});
-    close(socket);
-    close(process);
+    read_socket_option(tid, fd, option, &timeout, sizeof timeout);
     return timeout.tv_sec * 1000000ULL + timeout.tv_usec;
 }
 
@@ -176,4 +182,16 @@ void waits_yield_to_handlers(pid_t tid)
     uint64_t pending = status_number(tid, "SigPnd", 16) | status_number(tid, "ShdPnd", 16);
     if (pending && pending & status_number(tid, "SigCgt", 16) & ~status_number(tid, "SigBlk", 16))
         arch_cancel_restart(tid);
+}
+
+/* Where the call was short for another reason, moving the rest fails, and the program gets the same count. */
+void waits_finish_transfer(pid_t tid, const struct stopped_call *call, uint64_t finisher)
+{
+    if (!finisher || call->result <= 0 || (uint64_t)call->result >= call->arguments[2])
+        return;
+    int type = 0;
+    if (call->number == SYS_recvfrom && (call->arguments[3] & (MSG_WAITALL | MSG_PEEK)) == MSG_WAITALL)
+        read_socket_option(tid, (int)call->arguments[0], SO_TYPE, &type, sizeof type);
+    if (call->number == SYS_write || call->number == SYS_sendto || type == SOCK_STREAM)
+        arch_finish_transfer(tid, finisher);
 }

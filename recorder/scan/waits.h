@@ -19,6 +19,9 @@ bool waits_continue(struct map *waits, const struct thread_context *thread, stru
                     const struct sighting *sighting);
 /* Just before such a thread is let go: lets its call fail after all if a signal for a handler has come meanwhile. */
 void waits_yield_to_handlers(pid_t tid);
+/* A read or write that had begun returns short instead. This sends the thread to the probe's `finisher` for the rest.
+ */
+void waits_finish_transfer(pid_t tid, const struct stopped_call *call, uint64_t finisher);
 
 /* One field of a thread's status in /proc. */
 bool waits_thread_status(pid_t tid, const char *field, char *value, size_t size);

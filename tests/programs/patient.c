@@ -55,6 +55,39 @@ static void *wait_in_call(void *which)
     return NULL;
 }
 
+#ifdef __x86_64__
+enum { STREAMED = 2 << 20, PIECES = 16 };
+static int stream[2];
+
+/* Each side in turn moves everything in one call, while the other takes its time. */
+static void *transfer(void *is_writer)
+{
+    static char sent[STREAMED], received[STREAMED];
+    for (int i = 0; is_writer && i < STREAMED; i++)
+        sent[i] = (char)(i % 251);
+    for (int round = 0; round < 2; round++) {
+        size_t size = round == !!is_writer ? STREAMED : STREAMED / PIECES;
+        for (size_t at = 0; at < STREAMED; at += size) {
+            MUST((is_writer ? write(stream[1], sent + at, size) : recv(stream[0], received + at, size, MSG_WAITALL)) ==
+                 (ssize_t)size);
+            usleep(15000);
+        }
+        MUST(is_writer || !memcmp(sent, received, STREAMED));
+        if (!is_writer)
+            memset(received, 0, STREAMED);
+    }
+    return NULL;
+}
+
+static void stream_in_single_calls(void)
+{
+    pthread_t writer;
+    MUST(!socketpair(AF_UNIX, SOCK_STREAM, 0, stream) && !pthread_create(&writer, NULL, transfer, stream));
+    transfer(NULL);
+    pthread_join(writer, NULL);
+}
+#endif
+
 /* For much of the time, some of these pointers are only in vector registers or within realloc. */
 SITE void *shuffle(void *unused)
 {
@@ -90,6 +123,9 @@ int main(void)
         dprintf(STDOUT_FILENO, "leaked\n");
     }
     MUST(got == 0);
+#ifdef __x86_64__
+    stream_in_single_calls();
+#endif
     while (expired < WAITS)
         MUST(!usleep(1000));
     return 0;

@@ -2,6 +2,7 @@
 
 #include "recorder/handles/posix/descriptors.h"
 #include "recorder/probe/ending.h"
+#include "recorder/probe/sandbox.h"
 
 /* Older headers lack these, which have the same number on every CPU. */
 enum { IO_URING_SETUP = 425, PIDFD_OPEN = 434, OPENAT2 = 437, PIDFD_GETFD = 438, MEMFD_SECRET = 447 };
@@ -48,6 +49,8 @@ static __attribute__((noinline)) long recorded_call(long number, long a, long b,
 /* Most calls are waits on a futex, and pass through without a frame. */
 long raw_call(long number, long a, long b, long c, long d, long e, long f)
 {
+    if (number == SYS_seccomp && (a == SECCOMP_SET_MODE_FILTER || (a == SECCOMP_SET_MODE_STRICT && !b)))
+        sandbox_entering(a == SECCOMP_SET_MODE_FILTER ? SECCOMP_MODE_FILTER : SECCOMP_MODE_STRICT, c);
     if (number == SYS_exit_group)
         ending_by_exit((int)a);
     if (number == SYS_close || label_of(number))

@@ -3,6 +3,7 @@
 #include <sys/prctl.h>
 
 #include "recorder/handles/forward.h"
+#include "recorder/probe/sandbox.h"
 
 static void tell_stack(pthread_t thread, const pthread_attr_t *attributes)
 {
@@ -72,5 +73,14 @@ THREAD_CALL(pthread_detach, RELEASE)
 THREAD_CALL(thrd_join, RELEASE)
 THREAD_CALL(thrd_detach, RELEASE)
 THREAD_CALL(pthread_setname_np, tell_name(a, (const char *)b))
-THREAD_CALL(prctl,
-            (int)a == PR_SET_NAME && !probe_in_borrowed_memory() ? tell_name(pthread_self(), (const char *)b) : NOTHING)
+
+EXPORT_WRAPPER(prctl)
+{
+    FORWARD(prctl);
+    if ((int)a == PR_SET_SECCOMP)
+        sandbox_entering(b, c);
+    uintptr_t result = real(PASS_WORDS);
+    if ((int)a == PR_SET_NAME && !(int)result && probe_start() && !probe_in_borrowed_memory())
+        tell_name(pthread_self(), (const char *)b);
+    return result;
+}

@@ -46,6 +46,13 @@ enum {
             "ldp x29,x30,[sp],16\n.cfi_def_cfa 31,0\n.cfi_restore 29\n.cfi_restore 30\n"                            \
             "ret\n.cfi_endproc\n.size " #name ",.-" #name "\n.popsection")
 
+/* No register is free to carry the way back, so nothing is sent there. */
+#define ARCH_DEFINE_TRANSFER_FINISHER(name)               \
+    __attribute__((visibility("hidden"))) void name(void) \
+    {                                                     \
+    }                                                     \
+    void name(void)
+
 static inline bool arch_relocation_holds_address(uint32_t type)
 {
     return type == R_AARCH64_JUMP_SLOT || type == R_AARCH64_GLOB_DAT || type == R_AARCH64_ABS64;

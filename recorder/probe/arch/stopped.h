@@ -68,6 +68,18 @@ static inline void arch_cancel_restart(pid_t tid)
     (void)tid;
 }
 
+static inline void arch_finish_transfer(pid_t tid, uint64_t finisher)
+{
+    struct user_regs_struct general;
+    if (!arch_register_set(PTRACE_GETREGSET, tid, NT_PRSTATUS, &general, sizeof general))
+        return;
+    general.rcx = general.rip;
+    general.r11 = general.orig_rax;
+    general.orig_rax = -1;
+    general.rip = finisher;
+    arch_register_set(PTRACE_SETREGSET, tid, NT_PRSTATUS, &general, sizeof general);
+}
+
 #else
 
 enum { ARCH_CALL_INSTRUCTION = 0xd4000001, ARCH_CALL_BYTES = 4, ARCH_KERNEL_RESTARTS = false };
@@ -122,6 +134,12 @@ static inline void arch_restart_call(pid_t tid, const struct stopped_call *call)
 static inline void arch_cancel_restart(pid_t tid)
 {
     arch_resume_with(tid, -EINTR, ARCH_CALL_BYTES);
+}
+
+static inline void arch_finish_transfer(pid_t tid, uint64_t finisher)
+{
+    (void)tid;
+    (void)finisher;
 }
 
 #endif

@@ -42,6 +42,20 @@ enum {
             "leave\n.cfi_def_cfa 7,8\n"                                                                        \
             "ret\n.cfi_endproc\n.size " #name ",.-" #name "\n.popsection")
 
+/* Defines `name`, to which the collector sends a thread whose read or write it has cut short. It comes as from the
+ * system call, with the call's number in r11, moves the rest, and returns to rcx with the sum. */
+#define ARCH_DEFINE_TRANSFER_FINISHER(name)                                                                    \
+    __asm__(".pushsection .text\n.globl " #name "\n.hidden " #name "\n.type " #name ",@function\n" #name ":\n" \
+            ".cfi_startproc\n.cfi_def_cfa_offset 0\n.cfi_register 16,2\n"                                      \
+            "lea -160(%rsp),%rsp\n.cfi_def_cfa_offset 160\n"                                                   \
+            "mov %rcx,24(%rsp)\n.cfi_offset 16,-136\n"                                                         \
+            "mov %rsi,16(%rsp)\nmov %rdx,8(%rsp)\nmov %rax,(%rsp)\n"                                           \
+            "add %rax,%rsi\nsub %rax,%rdx\nmov %r11,%rax\nsyscall\n"                                           \
+            "test %rax,%rax\njns 1f\nxor %eax,%eax\n1:add (%rsp),%rax\n"                                       \
+            "mov 8(%rsp),%rdx\nmov 16(%rsp),%rsi\nmov 24(%rsp),%rcx\n.cfi_register 16,2\n"                     \
+            "lea 160(%rsp),%rsp\n.cfi_def_cfa_offset 0\n"                                                      \
+            "notrack jmp *%rcx\n.cfi_endproc\n.size " #name ",.-" #name "\n.popsection")
+
 static inline bool arch_relocation_holds_address(uint32_t type)
 {
     return type == R_X86_64_JUMP_SLOT || type == R_X86_64_GLOB_DAT || type == R_X86_64_64;

@@ -6,6 +6,8 @@
 // flags: -fno-builtin
 // flags: -fno-builtin -DOWN_FREE
 // flags: -fno-builtin -DOWN_FREE -DOWN_MALLOC
+#include <malloc.h>
+
 #include "known.h"
 
 /* NOLINTBEGIN(bugprone-reserved-identifier) */
@@ -48,5 +50,9 @@ int main(void)
     leak_by_second_name();
     leak_by_first_name();
     mix_names();
+    MUST(mallopt(M_PERTURB, 0x55));
+    volatile unsigned char *filled = malloc(5000);
+    MUST(filled[50] == 0xaa); /* NOLINT(clang-analyzer-core.UndefinedBinaryOperatorResult) */
+    free((void *)filled);
     return 0;
 }
