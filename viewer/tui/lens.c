@@ -75,7 +75,9 @@ bool lens_load(struct lens *lens, const struct progress *progress)
     if (lens->summary_version == lens->now.version)
         return true;
     struct query query = lens_query(lens);
-    query.show = SHOW_CHECKS;
+    /* No groups are wanted. Naming what the views show all the same makes one reading of a scan serve both. */
+    query.show = SHOW_CHECKS | (query.show & SHOW(REACHABLE));
+    query.filter.classes = 1U << CLASS_LOAN;
     if (!run_query(lens->run, &query, &lens->summary, progress))
         return false;
     lens->totals = timeline_totals(lens->run, &query.filter.scope);

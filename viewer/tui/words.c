@@ -112,7 +112,10 @@ const char *words_shown(const struct page *page, struct arena *arena)
     for (enum category category = CATEGORY_DEFINITE; category <= CATEGORY_REACHABLE; category++)
         all += totals[category].bytes;
     bool heap = page->subject.classes == HEAP_CLASSES;
-    if (!heap || page->lens->now.freed || page->shown.bytes >= all)
+    const struct settings *now = &page->lens->now;
+    bool narrowed =
+        page->parent || now->filter_text || now->filter.ranged || now->filter.thread || !(now->show & SHOW(REACHABLE));
+    if (!heap || !narrowed || now->freed || page->shown.bytes >= all)
         return words_tally(page->shown, heap, arena);
     return arena_format(arena, "%s of %s shown", text_bytes(page->shown.bytes).text, text_bytes(all).text);
 }
