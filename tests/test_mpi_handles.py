@@ -146,6 +146,11 @@ def test_a_call_that_ends_the_job_shows_its_handles(work, library, way, check, m
     assert all(mention in text for mention in mentions), text
 
 
+def test_a_leaked_session(work):
+    record_job(work, "mpich", 1, build(work, "mpich", "endings.c"), "session", status=None)
+    assert found(shown(work), "endings.c")["end", "MPI_Session"] == 1
+
+
 def test_mpi4py(work):
     done = record_job(work, "openmpi", 2, "/usr/bin/python3", SOURCES / "script.py", flags=["--buffers=strict"])
     assert done.stdout.count("True") == 2

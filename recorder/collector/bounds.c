@@ -154,17 +154,12 @@ static struct container search(struct image *image, const struct loan_span *span
     return found;
 }
 
-struct container bounds_find(struct image *image, const struct reader *reader, const struct loan_span *span)
+static __attribute__((noinline)) struct container find_within(struct image *image, const struct loan_span *span)
 {
     struct bounds *bounds = &image->lent.bounds;
-    if (span->frame)
-        return find_local(image, reader, span);
-    struct container found = in_block(live_find(&image->live, span->start), span->start);
-    if (found.kind)
-        return found;
     bounds->hints = bounds->hints ?: memory_zeroed(BOUNDS_HINTS, sizeof *bounds->hints);
     struct bounds_hint *hint = &bounds->hints[(span->start >> PAGE_BITS) % BOUNDS_HINTS];
-    found = in_block(hint->start ? live_find(&image->live, hint->start) : NULL, hint->start);
+    struct container found = in_block(hint->start ? live_find(&image->live, hint->start) : NULL, hint->start);
     if (range_holds(found.range, span->start))
         return found;
     const struct loaded_file *file = files_at(&image->files, span->start);
@@ -174,6 +169,14 @@ struct container bounds_find(struct image *image, const struct reader *reader, c
     if (mapping && !mapping->for_allocator)
         return (struct container){.kind = IN_MAPPING, .range = mapping->range};
     return search(image, span, hint);
+}
+
+struct container bounds_find(struct image *image, const struct reader *reader, const struct loan_span *span)
+{
+    if (span->frame)
+        return find_local(image, reader, span);
+    const struct live_block *block = live_find(&image->live, span->start);
+    return block ? in_block(block, span->start) : find_within(image, span);
 }
 
 static void free_lists(struct map *lists)

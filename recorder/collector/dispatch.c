@@ -19,10 +19,6 @@ static void take_time(struct image *image, uint64_t clock)
 bool dispatch_message(struct image *image, struct reader *reader, enum message_kind kind, uint8_t detail,
                       const uint64_t *body, uint32_t words)
 {
-    if (kind == MESSAGE_HANDLE)
-        return handles_apply(image, reader, detail, body, words);
-    if (kind == MESSAGE_LOAN)
-        return lent_apply(image, reader, detail, body, words);
     /* A copy, which the program cannot change, with zeros after it for a short message or an unended text. */
     enum { PADDING_WORDS = MESSAGE_WORDS(sizeof(struct final_scan_message)) };
     uint64_t copy[MAX_RECORD_WORDS + PADDING_WORDS];

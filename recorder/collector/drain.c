@@ -42,13 +42,22 @@ static inline bool take_stack(const struct image *image, struct thread_stack *st
     return true;
 }
 
+static inline bool take_other(struct image *image, struct reader *reader, struct header header, const uint64_t *body)
+{
+    if (header.kind == MESSAGE_HANDLE)
+        return handles_apply(image, reader, header.detail, body, header.words - 1);
+    if (header.kind == MESSAGE_LOAN)
+        return lent_apply(image, reader, header.detail, body, header.words - 1);
+    return header.kind == MESSAGE_PADDING ||
+           dispatch_message(image, reader, header.kind, header.detail, body, header.words - 1);
+}
+
 static inline bool take_message(struct image *image, struct reader *reader, struct header header, const uint64_t *body)
 {
     if (header.kind == MESSAGE_STACK)
         return take_stack(image, &reader->stack, header.stamp, body, header.words - 1);
     if (header.kind > MESSAGE_RESIZED || header.kind == MESSAGE_PADDING)
-        return header.kind == MESSAGE_PADDING ||
-               dispatch_message(image, reader, header.kind, header.detail, body, header.words - 1);
+        return take_other(image, reader, header, body);
     if (header.words != 3 || header.detail >= HEAP_CALL_COUNT)
         return false;
     struct free_message release = {body[0], body[1]};

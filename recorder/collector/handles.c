@@ -142,12 +142,13 @@ void handles_end(struct image *image, struct handle *handle, stack_id stack)
             map_remove(&handles->by_variable, key);
     }
     free(handle->long_lived_label);
-    *handle = (struct handle){.owner = handles->first_free};
+    memory_clear(handle, sizeof *handle);
+    handle->owner = handles->first_free;
     handles->first_free = index;
 }
 
 /* Gives the handle its place, and its object if it has a site. */
-static struct handle *add(struct image *image, struct handle_value *value, struct handle made)
+static struct handle *add(struct image *image, struct handle_value *value, const struct handle *made)
 {
     struct handles *handles = &image->handles;
     if (!handles->first_free) {
@@ -157,12 +158,12 @@ static struct handle *add(struct image *image, struct handle_value *value, struc
     uint32_t index = handles->first_free;
     struct handle *handle = &handles->all.at[index], *equal = &handles->all.at[value->newest];
     handles->first_free = handle->owner;
-    *handle = made;
+    *handle = *made;
     handle->owner = value - handles->values.at;
-    if (made.site) {
+    if (made->site) {
         handles->last_object = handle->object =
-            stream_acquire(image->stream, kinds[made.kind].class, made.site, made.size, made.label);
-        uint64_t *latest = map_put(&handles->latest_of_site, made.site);
+            stream_acquire(image->stream, kinds[made->kind].class, made->site, made->size, made->label);
+        uint64_t *latest = map_put(&handles->latest_of_site, made->site);
         handle->made_after = *latest;
         *latest = handle->object;
     }
@@ -171,8 +172,8 @@ static struct handle *add(struct image *image, struct handle_value *value, struc
         equal->listed_by_variable = true;
     }
     join_list(handles, &value->newest, index, offsetof(struct handle, equals));
-    if (made.parent)
-        join_list(handles, &handles->all.at[made.parent].newest_child, index, offsetof(struct handle, siblings));
+    if (made->parent)
+        join_list(handles, &handles->all.at[made->parent].newest_child, index, offsetof(struct handle, siblings));
     return handle;
 }
 
@@ -203,13 +204,13 @@ static void acquire(struct image *image, struct reader *reader, struct handle_va
                     const struct handle_message *message, const char *label)
 {
     struct handles *handles = &image->handles;
-    struct handle made = {
-        .value = message->value,
-        .variable = message->variable,
-        .memory = message->memory ?: message->value,
-        .size = message->size,
-        .kind = message->kind,
-    };
+    struct handle made;
+    memory_clear(&made, sizeof made);
+    made.value = message->value;
+    made.variable = message->variable;
+    made.memory = message->memory ?: message->value;
+    made.size = message->size;
+    made.kind = message->kind;
     bool shared = handle_kind_is(made.kind, HANDLE_SHARED), is_copy = message->parent_kind == HANDLE_DESCRIPTOR;
     if (is_copy && !describe_copy(image, &made, handles_find(image, HANDLE_DESCRIPTOR, message->parent, 0),
                                   message->parent == message->value))
@@ -221,11 +222,12 @@ static void acquire(struct image *image, struct reader *reader, struct handle_va
         return;
     made.parent = parent_of(image, message);
     bool scoped = handle_kind_is(made.kind, HANDLE_SCOPED), has_text = label && *label;
-    made.site = stacks_site(&image->collector->stacks, &reader->stack, wrapped_find(image, message->call)->entry,
-                            kinds[made.kind].class, scoped && has_text ? label : kinds[made.kind].type);
+    made.site = (scoped && has_text ? stacks_site : stacks_site_of_literal)(
+        &image->collector->stacks, &reader->stack, wrapped_find(image, message->call)->entry, kinds[made.kind].class,
+        scoped && has_text ? label : kinds[made.kind].type);
     if (has_text && !scoped)
         handles_relabel(image, &made, label);
-    struct handle *handle = add(image, value, made);
+    struct handle *handle = add(image, value, &made);
     if (value->early_releases) {
         value->early_releases--;
         handles_end(image, handle, 0);
@@ -239,13 +241,13 @@ static void restore(struct image *image, struct handle_value *value, const struc
         value->nested_count++;
     else if (released.object && !value->misused && (!value->newest || handle_kind_is(message->kind, HANDLE_SHARED)))
         add(image, value,
-            (struct handle){.value = message->value,
-                            .variable = message->variable,
-                            .memory = message->value,
-                            .size = released.size,
-                            .label = released.label,
-                            .site = released.site,
-                            .kind = message->kind});
+            &(struct handle){.value = message->value,
+                             .variable = message->variable,
+                             .memory = message->value,
+                             .size = released.size,
+                             .label = released.label,
+                             .site = released.site,
+                             .kind = message->kind});
 }
 
 /* Verbs also makes handles by inline calls. One of those lies in a block that is newer than the release. */
@@ -329,7 +331,7 @@ static void open_pool(struct image *image, uint64_t pool)
     uint64_t key = value_key(HANDLE_POOL, 0, pool);
     struct handle_value *value = find_value(&image->handles, key) ?: add_value(image, key);
     if (!value->newest)
-        add(image, value, (struct handle){.variable = pool, .kind = HANDLE_POOL});
+        add(image, value, &(struct handle){.variable = pool, .kind = HANDLE_POOL});
 }
 
 void handles_take(struct image *image, struct reader *reader, enum handle_verb verb,

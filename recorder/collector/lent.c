@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "format/base/memory.h"
 #include "recorder/collector/checks.h"
 #include "recorder/collector/heap.h"
 #include "recorder/collector/misuses.h"
@@ -52,16 +53,15 @@ static void begin(struct image *image, struct reader *reader, const struct loan_
                   const struct loan_span *spans, uint32_t span_count)
 {
     struct loan *loan = message->number ? new_loan(&image->lent, message->number) : &reader->brief_loan;
-    *loan = (struct loan){
-        .number = message->number,
-        .range = {message->key, message->high},
-        .request = message->request,
-        .lender = reader,
-        .call = message->call,
-        .role = message->role,
-        .grain = message->grain,
-        .sparse = message->bytes != message->high - message->key,
-    };
+    memory_clear(loan, sizeof *loan);
+    loan->number = message->number;
+    loan->range = (struct range){message->key, message->high};
+    loan->request = message->request;
+    loan->lender = reader;
+    loan->call = message->call;
+    loan->role = message->role;
+    loan->grain = message->grain;
+    loan->sparse = message->bytes != message->high - message->key;
     if (loan->number)
         loan->object = stream_acquire(image->stream, CLASS_LOAN, misuses_site(image, reader, loan), message->bytes, 0);
     for (uint32_t i = 0; i < span_count; i++) {
@@ -109,6 +109,13 @@ static void end(struct image *image, struct reader *reader, struct loan *loan, u
 bool lent_apply(struct image *image, struct reader *reader, enum loan_verb verb, const uint64_t *body, uint32_t words)
 {
     struct loan_message message;
+    if (verb == LOAN_END && words == MESSAGE_WORDS(sizeof(struct loan_end_message))) {
+        const struct loan_end_message *ending = (const struct loan_end_message *)body;
+        struct loan *loan = find(&image->lent, ending->number);
+        if (loan)
+            end(image, reader, loan, ending->call);
+        return true;
+    }
     if (words < MESSAGE_WORDS(sizeof message))
         return false;
     memcpy(&message, body, sizeof message);
@@ -121,9 +128,7 @@ bool lent_apply(struct image *image, struct reader *reader, enum loan_verb verb,
         return true;
     }
     struct loan *loan = message.number ? find(&image->lent, message.number) : &reader->brief_loan;
-    if (verb == LOAN_END && loan && loan->number)
-        end(image, reader, loan, message.call);
-    else if (verb == LOAN_FAULT && loan)
+    if (verb == LOAN_FAULT && loan)
         misuses_reported(
             image, reader, loan, &message,
             message.fault == FAULT_OVERLAP && message.other != MAP_NO_KEY ? find(&image->lent, message.other) : NULL);

@@ -56,8 +56,9 @@ static struct phrase name_loan(const struct image *image, const struct loan *loa
 site_id misuses_site(struct image *image, struct reader *reader, struct loan *loan)
 {
     return loan->site = loan->site
-                            ?: stacks_site(&image->collector->stacks, &reader->stack,
-                                           wrapped_find(image, loan->call)->entry, CLASS_LOAN, role_names[loan->role]);
+                            ?: stacks_site_of_literal(&image->collector->stacks, &reader->stack,
+                                                      wrapped_find(image, loan->call)->entry, CLASS_LOAN,
+                                                      role_names[loan->role]);
 }
 
 static stack_id stack_of(const struct image *image, site_id site)

@@ -172,6 +172,18 @@ site_id stacks_site(struct stacks *stacks, struct thread_stack *stack, frame_id 
     return (site_id)*known;
 }
 
+site_id stacks_site_of_literal(struct stacks *stacks, struct thread_stack *stack, frame_id entry,
+                               enum object_class class, const char *type)
+{
+    uint64_t key = map_hash_pair(stack_hash(stack, entry), (uintptr_t)type * CLASS_COUNT + class);
+    site_id site = (site_id)map_get(&stacks->sites, key);
+    if (!site) {
+        site = stacks_site(stacks, stack, entry, class, type);
+        *map_put(&stacks->sites, key) = site;
+    }
+    return site;
+}
+
 static void note_size(struct stacks *stacks, site_id site, uint64_t size)
 {
     struct site_facts *facts = &stacks->facts.at[site];

@@ -97,6 +97,9 @@ stack_id stacks_define_caller(struct stacks *stacks, uint64_t key, frame_id entr
 /* The site of a handle; `type` is its name in source. */
 site_id stacks_site(struct stacks *stacks, struct thread_stack *stack, frame_id entry, enum object_class class,
                     const char *type);
+/* The same, faster, for a text that never changes. */
+site_id stacks_site_of_literal(struct stacks *stacks, struct thread_stack *stack, frame_id entry,
+                               enum object_class class, const char *type);
 
 site_id stacks_note_heap_site(struct stacks *stacks, uint64_t hash, struct thread_stack *stack, frame_id entry,
                               uint64_t size);

@@ -79,8 +79,13 @@ static inline __attribute__((always_inline)) void send(struct handle_call *call,
     size_t length = label ? strnlen(label, PATH_MAX) : 0;
     uint32_t words = MESSAGE_WORDS(bytes + length);
     uint64_t *space = thread_reserve(thread, words);
+    struct handle_message *sent = (struct handle_message *)space;
     space[words - 1] = 0;
-    memcpy(space, message, bytes);
+    /* Field by field, since wide loads of what was just stored in narrow pieces stall. */
+    sent->key = message->key, sent->value = message->value, sent->variable = message->variable;
+    sent->call = message->call, sent->kind = message->kind, sent->parent_kind = message->parent_kind;
+    sent->nested = message->nested;
+    memcpy((char *)space + SHORT_MESSAGE_BYTES, (char *)message + SHORT_MESSAGE_BYTES, bytes - SHORT_MESSAGE_BYTES);
     if (length)
         memcpy((char *)space + bytes, label, length);
     thread_publish(thread, MESSAGE_HANDLE, verb, words, thread_stamp(message->key));

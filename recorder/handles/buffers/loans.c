@@ -16,7 +16,7 @@ static const uint8_t usual_roles[] = {LOAN_SEND, LOAN_RECEIVE, LOAN_RECEIVE, LOA
 
 /* Under the pool's lock. */
 static size_t transfer_count, copied_bytes;
-static _Atomic uint64_t last_number;
+static uint64_t last_number;
 
 /* NOLINTBEGIN(bugprone-macro-parentheses): `each` is a name being declared. */
 #define loans_each(each, transfer) \
@@ -164,10 +164,13 @@ void transfer_begin(struct handle_call *call, struct transfer *transfer)
     if (!transfer || transfer->begun)
         return;
     transfer->begun = true;
+    pool_lock();
+    loans_each(loan, transfer)
+        loan->number = ++last_number;
+    pool_unlock();
     const struct buffer *earlier[MAX_BUFFERS];
     loans_each(loan, transfer) {
         const struct buffer *buffer = earlier[loan - transfer->loans] = &loan->pending.buffer;
-        loan->number = atomic_fetch_add_explicit(&last_number, 1, memory_order_relaxed) + 1;
         loan->stack_base = tell_begin(call, loan->number, buffer, transfer->roles[buffer->access], transfer->request);
         loan->posted_from = call->caller.pc;
         judge_initialization(call, loan->number, buffer);

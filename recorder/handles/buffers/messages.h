@@ -6,9 +6,9 @@
 
 /* The message's detail. */
 enum loan_verb {
-    LOAN_BEGIN, /* these two have spans */
-    LOAN_BRIEF, /* for a call that is done with the buffer when it returns; it lasts until the thread's next one */
-    LOAN_END,
+    LOAN_BEGIN,   /* these two have spans */
+    LOAN_BRIEF,   /* for a call that is done with the buffer when it returns; it lasts until the thread's next one */
+    LOAN_END,     /* has a message of its own */
     LOAN_SKIPPED, /* `fault` is an enum loan_obstacle */
     LOAN_FAULT,
 };
@@ -58,4 +58,8 @@ struct loan_message {
         };
     };
     struct loan_span spans[];
+};
+
+struct loan_end_message {
+    uint64_t key, number, call;
 };

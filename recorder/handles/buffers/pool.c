@@ -1,12 +1,22 @@
 #include "recorder/handles/buffers/pool.h"
 
+#include <linux/membarrier.h>
 #include <sched.h>
 
 #include "recorder/probe/thread.h"
 
-enum { SMALLEST_CLASS = 6, CLASSES = 48, CHUNK_BYTES = 256 << 10, FIRST_BUCKET_BITS = 8, SPINS_BEFORE_YIELD = 100 };
+enum {
+    SMALLEST_CLASS = 6,
+    CLASSES = 48,
+    CHUNK_BYTES = 256 << 10,
+    FIRST_BUCKET_BITS = 8,
+    SPINS_BEFORE_YIELD = 100,
+    STORES_DRAINED_MICROSECONDS = 20000
+};
 
-_Atomic pid_t pool_holder;
+struct pool_guard pool_guard;
+__thread bool pool_is_first_thread;
+static pid_t first_pid;
 
 static void *free_lists[CLASSES];
 static char *chunk;
@@ -16,12 +26,33 @@ static struct pool_entry *first_buckets[1 << FIRST_BUCKET_BITS], **buckets;
 static unsigned bucket_bits = FIRST_BUCKET_BITS;
 static size_t entry_count;
 
-void pool_wait_for_lock(void)
+/* Once every CPU has passed a barrier, the first thread either shows as inside or will see the flag. */
+static void end_plain_locking(void)
+{
+    pool_guard.shared = true;
+    if (syscall(SYS_membarrier, MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED, 0) ||
+        syscall(SYS_membarrier, MEMBARRIER_CMD_PRIVATE_EXPEDITED, 0))
+        futex_wait(&(_Atomic uint32_t){0}, 0, STORES_DRAINED_MICROSECONDS);
+    while (pool_guard.first_is_inside && first_pid == probe.pid)
+        sched_yield();
+}
+
+void pool_lock_slowly(void)
 {
     KEEP_ERRNO();
-    for (unsigned spins = 0; pool_holder == probe.pid || atomic_exchange(&pool_holder, probe.pid) == probe.pid; spins++)
+    if (pool_is_first_thread)
+        pool_guard.first_is_inside = pool_is_first_thread = false;
+    for (unsigned spins = 0;
+         pool_guard.holder == probe.pid || atomic_exchange(&pool_guard.holder, probe.pid) == probe.pid; spins++)
         if (spins >= SPINS_BEFORE_YIELD)
             sched_yield();
+    if (!first_pid) {
+        first_pid = probe.pid;
+        pool_guard.first_is_inside = pool_is_first_thread = true;
+        pool_guard.holder = 0;
+    } else if (!pool_guard.shared) {
+        end_plain_locking();
+    }
 }
 
 /* To the collector these pages are an allocator's, which keeps them out of the scan. */

@@ -6,21 +6,33 @@
 
 #pragma GCC visibility push(hidden)
 
-/* The holder's pid, so that a forked child finds the lock free. */
-extern _Atomic pid_t pool_holder;
+/* Most programs make all calls from one thread. That one locks with plain stores, until a second one turns up. */
+extern struct pool_guard {
+    _Atomic pid_t holder; /* a pid, so that a forked child finds the lock free */
+    _Atomic bool shared, first_is_inside;
+} pool_guard;
+extern __thread bool pool_is_first_thread;
 
-void pool_wait_for_lock(void);
+void pool_lock_slowly(void);
 
 /* Never held across a call of the program or of a library. */
 static inline void pool_lock(void)
 {
-    if (unlikely(atomic_exchange_explicit(&pool_holder, probe.pid, memory_order_acquire) == probe.pid))
-        pool_wait_for_lock();
+    if (likely(pool_is_first_thread)) {
+        atomic_store_explicit(&pool_guard.first_is_inside, true, memory_order_relaxed);
+        atomic_signal_fence(memory_order_seq_cst);
+        if (likely(!atomic_load_explicit(&pool_guard.shared, memory_order_relaxed)))
+            return;
+    }
+    pool_lock_slowly();
 }
 
 static inline void pool_unlock(void)
 {
-    atomic_store_explicit(&pool_holder, 0, memory_order_release);
+    if (likely(pool_is_first_thread))
+        atomic_store_explicit(&pool_guard.first_is_inside, false, memory_order_release);
+    else
+        atomic_store_explicit(&pool_guard.holder, 0, memory_order_release);
 }
 
 /* These two take the lock themselves. The memory is not zeroed; NULL if there is none. */

@@ -68,7 +68,7 @@ uintptr_t tell_stack_base(struct handle_call *call)
     return base;
 }
 
-static inline void tell(struct handle_call *call, enum loan_verb verb, struct loan_message message)
+static void tell(struct handle_call *call, enum loan_verb verb, struct loan_message message)
 {
     struct thread *thread = thread_enter();
     if (!thread)
@@ -83,7 +83,15 @@ static inline void tell(struct handle_call *call, enum loan_verb verb, struct lo
 
 void tell_end(struct handle_call *call, uint64_t number, const struct buffer *buffer)
 {
-    tell(call, LOAN_END, (struct loan_message){.key = buffer->low, .number = number});
+    enum { WORDS = MESSAGE_WORDS(sizeof(struct loan_end_message)) };
+    struct thread *thread = thread_enter();
+    if (!thread)
+        return;
+    uint32_t name = handle_call_send(thread, call);
+    *(struct loan_end_message *)thread_reserve(thread, WORDS) = (struct loan_end_message){buffer->low, number, name};
+    thread_publish(thread, MESSAGE_LOAN, LOAN_END, WORDS, thread_stamp(buffer->low));
+    handle_call_sent(thread, call);
+    thread_leave(thread);
 }
 
 void tell_fault(struct handle_call *call, struct loan_message message, struct stretch bytes)

@@ -1,5 +1,6 @@
 #include "recorder/handles/mpi/invocation.h"
 
+#include "format/base/memory.h"
 #include "recorder/handles/mpi/datatypes.h"
 #include "recorder/handles/mpi/faults.h"
 #include "recorder/handles/mpi/labels.h"
@@ -131,7 +132,7 @@ static inline void after(struct invocation *in, intptr_t result)
     if (call->rule == RULE_errhandler)
         return known_acquire(in, HANDLE_MPI_ERRHANDLER, result, NULL);
     in->failed = (int)result;
-    if (unlikely(in->failed || in->failure_told))
+    if (unlikely((int)result || in->failure_told))
         faults_survived(in, (int)result);
     if (handles_requests(call->rule))
         return requests_after(in);
@@ -154,10 +155,15 @@ __attribute__((used)) intptr_t mpi_invoke(uint32_t number, const struct stub_fra
 {
     struct invocation in, *outer = current;
     const struct mpi_call *call = &mpi_calls[number];
-    memset(&in, 0, offsetof(struct invocation, few_requests));
+    memory_clear(&in, offsetof(struct invocation, few_requests));
     in.call = call;
-    in.handle = (struct handle_call){.name = call->name, .function = call->real, .caller = frame->caller};
-    memcpy(in.arguments, frame->registers, sizeof frame->registers);
+    in.handle.name = call->name;
+    in.handle.function = call->real;
+    /* Word by word, since wider loads would stall on the stub's stores. */
+    const volatile struct stub_frame *saved = frame;
+    in.handle.caller = (struct caller){saved->caller.pc, saved->caller.sp, saved->caller.fp};
+    for (unsigned i = 0; i < ARCH_ARGUMENT_REGISTERS; i++)
+        in.arguments[i] = saved->registers[i];
     for (unsigned i = ARCH_ARGUMENT_REGISTERS; i < call->argument_count; i++)
         in.arguments[i] = ((const uintptr_t *)frame->caller.sp)[i - ARCH_ARGUMENT_REGISTERS];
     if (unlikely(call->rule == RULE_error)) {

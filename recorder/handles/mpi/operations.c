@@ -1,6 +1,7 @@
 #include "recorder/handles/mpi/operations.h"
 
 #include "format/base/map.h"
+#include "format/base/memory.h"
 #include "recorder/handles/mpi/faults.h"
 #include "recorder/handles/mpi/known.h"
 #include "recorder/handles/mpi/significant.h"
@@ -133,16 +134,15 @@ static void add(struct invocation *in, mpi_handle request, const void *variable)
     pool_lock();
     struct operation *operation = request || has_owner ? pool_take(sizeof *operation) : NULL;
     if (operation) {
-        *operation = (struct operation){
-            .number = operations_latest + 1,
-            .maker = call,
-            .request = request,
-            .variable = variable,
-            .transfer = in->transfer,
-            .persistent = call->persistent,
-            .active = !call->persistent,
-            .may_be_freed = call->rule == RULE_generalized,
-        };
+        memory_clear(operation, sizeof *operation);
+        operation->number = operations_latest + 1;
+        operation->maker = call;
+        operation->request = request;
+        operation->variable = variable;
+        operation->transfer = in->transfer;
+        operation->persistent = call->persistent;
+        operation->active = !call->persistent;
+        operation->may_be_freed = call->rule == RULE_generalized;
         atomic_store_explicit(&operations_latest, operation->number, memory_order_relaxed);
         in->transfer = NULL;
         queue_join(&operation->places[BY_AGE], KEY_ALL);
