@@ -1,9 +1,12 @@
 """Unusual ways for a process to end, and unusual company, still give the true verdict or the true reason for none."""
+import os
+import signal
+import subprocess
 import time
 
 import pytest
 
-from harness import made_in, total
+from harness import LEAKTRAIL, made_in, total
 
 
 @pytest.fixture
@@ -83,3 +86,22 @@ def test_processes_in_a_pid_namespace_are_scanned(work, program):
 def test_a_child_forked_into_an_ipc_namespace_is_named(work, program):
     done = work.record(*unshare(work, "--ipc", "--fork"), program)
     assert "not recorded" in done.stderr and "no leaks" not in done.stderr
+
+
+@pytest.mark.parametrize("resumed", ["job", "command"])
+def test_record_stops_and_goes_on_with_a_command_that_stops_itself(work, resumed):
+    with subprocess.Popen([LEAKTRAIL, "record", "-o", "run.trail", "sh", "-c", "echo $$; kill -TSTP $$; exit 5"],
+                          cwd=work.path, env=work.env, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL,
+                          preexec_fn=lambda: (os.setpgid(0, 0), signal.signal(signal.SIGTSTP, signal.SIG_DFL))) as record:
+        try:
+            command = int(record.stdout.readline())
+            deadline = time.monotonic() + 60
+            while not (stop := os.waitid(os.P_PID, record.pid, os.WSTOPPED | os.WNOHANG)):
+                assert time.monotonic() < deadline
+                time.sleep(0.01)
+            assert stop.si_status == signal.SIGTSTP
+            os.kill(-record.pid if resumed == "job" else command, signal.SIGCONT)
+            assert record.wait(60) == 5
+        finally:
+            if record.returncode is None:
+                os.killpg(record.pid, signal.SIGKILL)

@@ -33,7 +33,8 @@ struct shift {
     struct collector *collector;
     int news_fd; /* -1 once `record` has returned */
     struct collector_news news;
-    bool has_children, saw_events;
+    pid_t record;
+    bool has_children, saw_events, stopped_record;
     uint64_t next_tick, next_round, next_flush;
     uint64_t last_event;
     uint64_t ended_at, report_at, leave_at; /* 0 until known */
@@ -119,16 +120,28 @@ static void send_news(struct shift *shift, int write_failure)
     }
 }
 
+/* The shell watches `record`, which must therefore stop and go on with the command. `signal` is 0 for going on. */
+static void mirror_job_state(struct shift *shift, int signal)
+{
+    if (getppid() != shift->record ||
+        (signal ? getpgid(shift->news.command) != getpgid(shift->record) : !shift->stopped_record))
+        return;
+    shift->stopped_record = signal;
+    kill(shift->record, signal ?: SIGCONT);
+}
+
 static void reap(struct shift *shift, uint64_t now)
 {
     int status;
     pid_t pid;
     child_changed = false;
-    while ((pid = waitpid(-1, &status, WNOHANG | __WALL)) > 0) {
-        if (WIFSTOPPED(status)) {
-            stop_release_late(pid, status);
+    while ((pid = waitpid(-1, &status, WNOHANG | WUNTRACED | WCONTINUED | __WALL)) > 0) {
+        if (WIFSTOPPED(status) && stop_release_late(pid, status))
             continue;
-        }
+        if (pid == shift->news.command && !shift->ended_at)
+            mirror_job_state(shift, WIFSTOPPED(status) ? WSTOPSIG(status) : 0);
+        if (WIFSTOPPED(status) || WIFCONTINUED(status))
+            continue;
         lineage_reaped(shift->collector, pid, status);
         if (pid == shift->news.command && !shift->report_at) {
             shift->news.wait_status = status;
@@ -275,6 +288,7 @@ void collector_run(const struct record_options *options, const struct launch *la
     struct collector collector = {.options = options, .began = clock_microseconds()};
     struct shift shift = {.collector = &collector,
                           .news_fd = news_fd,
+                          .record = getppid(),
                           .news.wait_status = W_EXITCODE(2, 0),
                           .next_flush = FLUSH_PERIOD / 5};
     prctl(PR_SET_CHILD_SUBREAPER, 1);

@@ -34,7 +34,7 @@ static bool find_context(const struct ending *ending, struct thread_context *con
 {
     if (ending->interrupted && !ending->function) {
         arch_signal_context(ending->interrupted, context);
-        if (has_dead_red_zone(ending->frame))
+        if (!context->system_call_at && has_dead_red_zone(ending->frame))
             context->stack_pointer = ending->frame.sp;
         return true;
     }

@@ -152,6 +152,7 @@ enum { MAX_REGISTERS = 384 };
 /* Where a thread stands, for the scan. */
 struct thread_context {
     uint64_t stack_pointer, thread_pointer;
+    uint64_t system_call_at; /* where it is in one and the stack pointer allows for a red zone; otherwise 0 */
     uint32_t tid, register_count;
     uint64_t registers[MAX_REGISTERS];
 };

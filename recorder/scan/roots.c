@@ -31,14 +31,18 @@ struct survey {
     const struct scan_input *input;
     struct memory *memory;
     const struct map *interrupted;
+    struct range libc;
     range_list dead;
     root_list stacks;
     struct map placed; /* tids whose stack is known */
 };
 
+/* libc keeps nothing below the stack pointer across a system call, so there lie only the dead frames of earlier calls.
+ */
 static uint64_t position_of(const struct survey *survey, const struct thread_context *thread)
 {
-    return map_get(survey->interrupted, thread->tid) ?: thread->stack_pointer;
+    return map_get(survey->interrupted, thread->tid)
+               ?: thread->stack_pointer + (range_holds(survey->libc, thread->system_call_at) ? ARCH_RED_ZONE : 0);
 }
 
 /* A thread that runs on a coroutine's stack has left no trace of where it stood. */
@@ -82,6 +86,9 @@ static void survey_made_stacks(struct survey *survey)
 
 static void survey_stacks(struct survey *survey)
 {
+    array_each(file, &survey->input->files)
+        if (file->role == MODULE_LIBC)
+            survey->libc = file->span;
     survey_made_stacks(survey);
     struct range main_stack = {0};
     array_each(area, &survey->memory->areas)

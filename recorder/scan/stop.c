@@ -122,7 +122,7 @@ void stop_release(struct stop *stop)
     array_free(&stop->threads);
 }
 
-void stop_release_late(pid_t tid, int wait_status)
+bool stop_release_late(pid_t tid, int wait_status)
 {
-    ptrace(PTRACE_DETACH, tid, NULL, (long)pending_signal(wait_status >> 8));
+    return !ptrace(PTRACE_DETACH, tid, NULL, (long)pending_signal(wait_status >> 8));
 }

@@ -24,5 +24,5 @@ struct stop {
 bool stop_threads(struct stop *stop, pid_t pid, pid_t except, struct map *waits, uint64_t transfer_finisher,
                   struct error *error);
 void stop_release(struct stop *stop);
-/* Lets go of a thread that stopped only after its process had been given up on. */
-void stop_release_late(pid_t tid, int wait_status);
+/* Lets go of a thread that stopped only after its process had been given up on. False if it was not held. */
+bool stop_release_late(pid_t tid, int wait_status);

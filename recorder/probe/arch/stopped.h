@@ -41,6 +41,7 @@ static inline bool arch_read_stopped(pid_t tid, struct thread_context *context, 
         .stack_pointer = general.rsp - ARCH_RED_ZONE, .thread_pointer = general.fs_base, .tid = tid};
     arch_add_registers(context, &general, sizeof general);
     bool in_system_call = (long)general.orig_rax >= 0;
+    context->system_call_at = in_system_call ? general.rip : 0;
     if (!in_system_call && arch_register_set(PTRACE_GETREGSET, tid, NT_X86_XSTATE, vectors, sizeof vectors))
         arch_add_registers(context, vectors, sizeof vectors);
     *call = (struct stopped_call){(long)general.orig_rax,

@@ -115,7 +115,9 @@ static inline void arch_signal_context(const ucontext_t *interrupted, struct thr
     context->register_count = REG_RSP + 1;
     memcpy(context->registers, machine->gregs, context->register_count * sizeof(uint64_t));
     /* At a system call, which leaves its return address in rcx, the vectors hold only stale values. */
-    if (machine->fpregs && (uint64_t)(machine->gregs[REG_RCX] - machine->gregs[REG_RIP]) > 2) {
+    if ((uint64_t)(machine->gregs[REG_RCX] - machine->gregs[REG_RIP]) <= 2) {
+        context->system_call_at = machine->gregs[REG_RIP];
+    } else if (machine->fpregs) {
         const struct _fpx_sw_bytes *extent = (const struct _fpx_sw_bytes *)(machine->fpregs + 1) - 1;
         size_t bytes = extent->magic1 == FP_XSTATE_MAGIC1 ? extent->xstate_size : sizeof *machine->fpregs;
         bytes = bytes < ARCH_VECTOR_STATE_BYTES ? bytes : ARCH_VECTOR_STATE_BYTES;
