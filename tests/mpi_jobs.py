@@ -11,7 +11,8 @@ from harness import LEAKTRAIL, PROGRAMS
 
 SOURCES = PROGRAMS / "mpi"
 LAUNCHERS = {
-    "mpich": "env UCX_TLS=self,sm mpirun.mpich -launcher fork -hosts localhost -n".split(),
+    # Otherwise it would kill the slower rank of a job that leaks a session.
+    "mpich": "env UCX_TLS=self,sm mpirun.mpich -disable-auto-cleanup -launcher fork -hosts localhost -n".split(),
     "openmpi": ["mpirun.openmpi", *(["--allow-run-as-root"] if os.geteuid() == 0 else []),
                 *"--oversubscribe --bind-to none --mca mpi_yield_when_idle 1 --mca pml ob1 --mca btl self,vader"
                  " --mca osc sm,pt2pt --mca oob_tcp_if_include lo -n".split()],

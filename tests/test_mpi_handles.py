@@ -76,7 +76,7 @@ def test_a_correct_program_reports_nothing_and_each_leak_is_found(work, library)
                                                  "definite,indirect,possible,handles,fd,mmap,thread,errors,warnings"])
     assert not found(shown(work), "handles.c")
 
-    record_job(work, library, 2, program, "leak")
+    record_job(work, library, 2, program, "leak", status=None)
     report = shown(work)
     tags = ["expect", "expect4"] if library == "mpich" else ["expect"]
     assert found(report, "handles.c") == expected("handles.c", 2, *tags)
@@ -144,11 +144,6 @@ def test_a_call_that_ends_the_job_shows_its_handles(work, library, way, check, m
     assert {c["severity"] for c in shown(work)["checks"]} == {"error"}
     text = work.leaktrail("report", "--show", "errors", "job").stdout
     assert all(mention in text for mention in mentions), text
-
-
-def test_a_leaked_session(work):
-    record_job(work, "mpich", 1, build(work, "mpich", "endings.c"), "session", status=None)
-    assert found(shown(work), "endings.c")["end", "MPI_Session"] == 1
 
 
 def test_mpi4py(work):

@@ -4,7 +4,14 @@
 #include "recorder/handles/mpi/messages.h"
 #include "recorder/handles/mpi/table.h"
 
-enum { LOWEST_ADDRESS = 4096, MPICH_TAG_SHIFT = 30, MPICH_KIND_SHIFT = 26, MPICH_BUILT_IN = 1, MPICH_DATATYPE = 3 };
+enum {
+    LOWEST_ADDRESS = 4096,
+    MPICH_TAG_SHIFT = 30,
+    MPICH_KIND_SHIFT = 26,
+    MPICH_BUILT_IN = 1,
+    MPICH_DATATYPE = 3,
+    MPICH_EMPTY_GROUP = 0x48000000
+};
 
 struct mpi_library mpi;
 
@@ -26,6 +33,9 @@ bool mpi_is_predefined(enum handle_kind kind, mpi_handle value)
         return false;
     if (value < LOWEST_ADDRESS || kind == HANDLE_MPI_FILE || kind == HANDLE_MPI_MEMORY)
         return value < LOWEST_ADDRESS || (kind == HANDLE_MPI_FILE && is_in_data(value));
+    /* MPICH 5 has built-in groups for its two communicators, which the program must free like any other. */
+    if (mpi.abi->predefined == PREDEFINED_BY_TAG && kind == HANDLE_MPI_GROUP)
+        return !(value >> MPICH_TAG_SHIFT) || value == MPICH_EMPTY_GROUP;
     if (mpi.abi->predefined == PREDEFINED_BY_TAG)
         return value >> MPICH_TAG_SHIFT <= MPICH_BUILT_IN || is_mpich_pair(value);
     return mpi.abi->predefined == PREDEFINED_IN_DATA && is_in_data(value);

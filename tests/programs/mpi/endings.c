@@ -22,10 +22,6 @@ CASE end(const char *way)
         MPI_Abort(comm, 3);
     if (!strcmp(way, "fail"))
         MPI_Send(&(long){0}, 1, type, 99, 0, comm);
-#if MPI_VERSION >= 4
-    if (!strcmp(way, "session"))
-        return (void)MPI_Session_init(MPI_INFO_NULL, MPI_ERRORS_RETURN, &(MPI_Session){0});
-#endif
     free_first(type);
     MPI_Type_free(&type);
 }

@@ -263,8 +263,7 @@ CASE stale_group(void)
 }
 
 #if MPI_VERSION >= 4
-/* MPICH's launcher would kill the slower rank of a job that leaks a session; endings.c does that alone.
- * expect4: MPI_Group MPI_Datatype MPI_Request*2 */
+/* expect4: MPI_Session MPI_Group MPI_Datatype MPI_Request*2 */
 CASE version_four(void)
 {
     static int parts[4];
@@ -288,13 +287,10 @@ CASE version_four(void)
     }
     finish_all(2, requests);
     REQUIRE(parts[3] == 5);
-    if (tidy)
-        MPI_Group_free(&group);
-    MPI_Session_finalize(&session);
     if (!tidy)
         return;
     MPI_Request_free(&requests[0]), MPI_Request_free(&requests[1]);
-    MPI_Type_free(&large);
+    MPI_Type_free(&large), MPI_Group_free(&group), MPI_Session_finalize(&session);
 }
 #else
 static void version_four(void)
