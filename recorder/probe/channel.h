@@ -120,7 +120,11 @@ static inline uint32_t order_stripe(uint64_t key)
 static inline uint64_t clock_microseconds(void)
 {
     struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
+    /* Before glibc 2.31, clock_gettime crashes until libc's constructor has run, which also sets the environment. */
+    if (environ)
+        clock_gettime(CLOCK_MONOTONIC, &now);
+    else
+        syscall(SYS_clock_gettime, CLOCK_MONOTONIC, &now);
     return now.tv_sec * 1000000ULL + now.tv_nsec / 1000;
 }
 

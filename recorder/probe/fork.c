@@ -3,6 +3,8 @@
 #include "recorder/probe/dynamic.h"
 #include "recorder/probe/thread.h"
 
+pid_t __libc_fork(void);
+
 static __thread struct channel *child_channel;
 static __thread int child_channel_id;
 static __thread bool holds_gate;
@@ -19,7 +21,8 @@ static void request_channel(struct thread *thread, void *unused)
 {
     (void)unused;
     struct fork_message message = {.uid = geteuid(), .only_thread = *probe.single_threaded};
-    unwind_to_caller_of(DYNAMIC_NEXT(fork), &message.context);
+    /* Before glibc 2.34, `fork` may name a stub in libpthread, which leaves no frame. */
+    unwind_to_caller_of(DYNAMIC_NEXT(__libc_fork), &message.context);
     if (!message.only_thread)
         close_gate();
     child_channel_id = (int)thread_request(thread, REQUEST_FORK, &message, sizeof message);

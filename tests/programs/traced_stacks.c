@@ -41,5 +41,6 @@ int main(int argc, char **argv)
         return 2;
     trace_replay(comparison.trace, 1, 0, process->totals.events, compare, &comparison, NULL);
     printf("%zu %zu %zu\n", (size_t)made, comparison.compared, comparison.different);
+    trace_close(comparison.trace);
     return 0;
 }
