@@ -9,6 +9,7 @@ ROOT = Path(__file__).resolve().parent.parent
 BUILD = ROOT / os.environ.get("LEAKTRAIL_BUILD", "build")
 LEAKTRAIL = BUILD / "leaktrail"
 SANITIZED = LEAKTRAIL.exists() and b"__asan_init" in LEAKTRAIL.read_bytes()
+WITHOUT_PTRACE = {"LSAN_OPTIONS": "detect_leaks=0"}  # which a sanitized build needs to check itself for leaks
 PROGRAMS = ROOT / "tests" / "programs"
 
 

@@ -7,7 +7,7 @@ from mmap import PAGESIZE
 import pytest
 
 import second_reader
-from harness import LEAKTRAIL, functions, leaked, made_in, total
+from harness import LEAKTRAIL, WITHOUT_PTRACE, functions, leaked, made_in, total
 
 
 def run(work, scenario, *flags, **options):
@@ -97,7 +97,8 @@ def test_mappings_follow_partial_unmaps_and_mremap(work):
 
 def test_handles_are_judged_where_the_heap_cannot_be_read(work):
     sandbox, program = work.compile("lifetimes.c"), work.compile("handles/posix.c")
-    done = work.run(sandbox, "sandbox", LEAKTRAIL, "record", "-o", "run.trail", program, "unreadable")
+    done = work.run(sandbox, "sandbox", LEAKTRAIL, "record", "-o", "run.trail", program, "unreadable",
+                    env=WITHOUT_PTRACE)
     report = work.report()
     assert "refused" in done.stderr and not report["processes"][0]["scanned"]
     assert leakers(report) == {("leak_opendir", "DIR"): 1} and total(made_in(report, "unreadable", "live")) == (1, 55)

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import BUILD, LEAKTRAIL, functions, made_in, total
+from harness import BUILD, LEAKTRAIL, WITHOUT_PTRACE, functions, made_in, total
 
 needs_root = pytest.mark.skipif(os.geteuid() != 0, reason="only root can change user")
 
@@ -235,7 +235,7 @@ def test_a_full_disk_leaves_the_program_running(work, program):
 
 def test_a_sandbox_without_ptrace_gives_live_objects_and_the_reason(work, program):
     done = work.run(program, "sandbox", LEAKTRAIL, "record", "-o", "run.trail", "--error-exitcode", "9", program,
-                    status=9)
+                    status=9, env=WITHOUT_PTRACE)
     assert "refused" in done.stderr and "no leaks" not in done.stderr.lower()
     report = work.report()
     assert not report["processes"][0]["scanned"] and total(made_in(report, "leak_last", "live")) == (1, 200)
@@ -243,9 +243,9 @@ def test_a_sandbox_without_ptrace_gives_live_objects_and_the_reason(work, progra
 
 def test_under_strace_one_thread_is_scanned_and_several_are_explained(work, program):
     strace = ["strace", "-f", "-o", "/dev/null", LEAKTRAIL, "record", "-o", "run.trail", program]
-    work.run(*strace)
+    work.run(*strace, env=WITHOUT_PTRACE)
     assert lost(work.report(), "leak_last") == (1, 200)
-    assert "tracer" in work.run(*strace, "threaded").stderr
+    assert "tracer" in work.run(*strace, "threaded", env=WITHOUT_PTRACE).stderr
     assert total(made_in(work.report(), "leak_last", "live")) == (1, 200)
 
 

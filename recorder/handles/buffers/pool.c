@@ -29,10 +29,11 @@ static size_t entry_count;
 /* Once every CPU has passed a barrier, the first thread either shows as inside or will see the flag. */
 static void end_plain_locking(void)
 {
+    _Atomic uint32_t never_woken = 0;
     pool_guard.shared = true;
     if (syscall(SYS_membarrier, MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED, 0) ||
         syscall(SYS_membarrier, MEMBARRIER_CMD_PRIVATE_EXPEDITED, 0))
-        futex_wait(&(_Atomic uint32_t){0}, 0, STORES_DRAINED_MICROSECONDS);
+        futex_wait(&never_woken, 0, STORES_DRAINED_MICROSECONDS);
     while (pool_guard.first_is_inside && first_pid == probe.pid)
         sched_yield();
 }

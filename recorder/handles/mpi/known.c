@@ -44,7 +44,8 @@ static __attribute__((noinline)) struct known *add_predefined(enum handle_kind k
     pool_lock();
     struct known *known = add(kind, value, true, usable);
     pool_unlock();
-    return constants[key_of(kind, value) >> 32 & (CONSTANT_SLOTS - 1)] = known;
+    constants[key_of(kind, value) >> 32 & (CONSTANT_SLOTS - 1)] = known;
+    return known;
 }
 
 struct known *known_find(enum handle_kind kind, mpi_handle value)
