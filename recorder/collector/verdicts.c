@@ -7,6 +7,7 @@
 #include "recorder/collector/descriptors.h"
 #include "recorder/collector/drain.h"
 #include "recorder/collector/frees.h"
+#include "recorder/collector/heap.h"
 #include "recorder/collector/holdings.h"
 #include "recorder/collector/mpi.h"
 #include "recorder/collector/publish.h"
@@ -208,12 +209,28 @@ static void judge_handles_alone(struct image *image)
         publish_discard(publication);
 }
 
+/* A realloc of the ending thread will never return. One that crashed has found the heap damaged, and moved nothing. */
+static bool settle_own_resize(struct image *image, thread_id thread, const struct final_scan_message *message,
+                              struct error *error)
+{
+    bool crashed = message->by_signal && (message->status == SIGABRT || message->status == SIGSEGV);
+    array_each(reader, &image->readers) {
+        if ((*reader)->thread != thread || !(*reader)->resizing.serial)
+            continue;
+        if (!crashed)
+            return error_set(error, "a signal handler ended it within realloc");
+        heap_undo_resize(image, *reader);
+    }
+    return true;
+}
+
 void verdicts_final(struct image *image, struct reader *reader, const struct final_scan_message *message)
 {
     struct error error;
     if (message->by_signal)
         frees_place_by_crash(image, reader);
-    bool scanned = scan_image(image, message, true, &error);
+    bool scanned =
+        settle_own_resize(image, reader->thread, message, &error) && scan_image(image, message, true, &error);
     if (!scanned && !image->ended)
         judge_handles_alone(image);
     image_end(image, message->by_signal ? END_SIGNAL : END_EXIT, message->status, scanned ? NULL : error.text);

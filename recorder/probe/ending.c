@@ -6,6 +6,7 @@
 #include <unwind.h>
 
 #include "recorder/probe/dynamic.h"
+#include "recorder/probe/modules.h"
 #include "recorder/probe/thread.h"
 
 extern char __libc_single_threaded __attribute__((weak));
@@ -129,6 +130,8 @@ EXPORT void _Exit(int status) __attribute__((alias("_exit")));
 /* libc's own ends the parent by a call that no wrapper sees. */
 EXPORT int daemon(int keep_directory, int keep_streams)
 {
+    if (modules[modules_slot_at((uintptr_t)DYNAMIC_NEXT(daemon))].role != MODULE_LIBC)
+        return DYNAMIC_NEXT(daemon)(keep_directory, keep_streams);
     pid_t child = fork();
     if (child > 0)
         _exit(0);

@@ -51,7 +51,7 @@ static void find_areas_around_blocks(const struct scan_input *input, const struc
         const struct area *area = memory_area_at(memory, block->address);
         if (known < arenas->count && range_holds(arenas->at[known], block->address)) {
             covered = arenas->at[known].end;
-        } else if (area && area->kind == AREA_ANONYMOUS) {
+        } else if (area && (area->kind == AREA_ANONYMOUS || area->kind == AREA_BREAK)) {
             ranges_add(&around, area->range);
             covered = area->range.end;
         }
@@ -75,7 +75,10 @@ static void find_areas_around_blocks(const struct scan_input *input, const struc
 range_list arenas_find(const struct scan_input *input, struct memory *memory)
 {
     range_list arenas = {0};
-    array_each(area, &memory->areas) {
+    /* Beside another allocator, glibc's serves only modules that look past the probe. Their blocks are not recorded,
+     * and may hold some that are. */
+    for (size_t i = 0; i < memory->areas.count && !input->known_allocator; i++) {
+        const struct area *area = &memory->areas.at[i];
         if (area->kind == AREA_BREAK)
             ranges_add(&arenas, area->range);
         else if (area->kind == AREA_ANONYMOUS && area->writable &&

@@ -1,7 +1,7 @@
 // A process keeps its status and gets a scan however little stack it has left, and whatever state that is in.
 //
-// expect: leak_before_ending definite 8 6488
-// expect: keep_across_ending reachable 8 6504
+// expect: leak_before_ending definite 9 7299
+// expect: keep_across_ending reachable 9 7317
 // flags: -w -fstack-protector-all
 // flags: -w -fstack-protector-all -O0
 #include <signal.h>
@@ -104,6 +104,14 @@ static void smash_stack(void)
     smash();
     USE(spare);
 }
+static void resize_in_damaged_heap(void)
+{
+    static char *volatile block;
+    block = malloc(100000);
+    memset(block, 0x7f, 100016);
+    close(STDERR_FILENO);
+    block = realloc(block, 120000);
+}
 static void exit_by_number(void)
 {
     syscall(SYS_exit_group, 0);
@@ -113,10 +121,15 @@ static const struct ending {
     void (*cause)(void);
     int signal;
 } endings[] = {
-    {fault_on_small_stack, SIGSEGV}, {terminate_on_small_stack, SIGTERM},
-    {abort_in_handler, SIGABRT},     {exit_in_handler, EXITS},
-    {abort_though_ignored, SIGABRT}, {call_wild_pointer, SIGSEGV},
-    {smash_stack, SIGABRT},          {exit_by_number, EXITS},
+    {fault_on_small_stack, SIGSEGV},
+    {terminate_on_small_stack, SIGTERM},
+    {abort_in_handler, SIGABRT},
+    {exit_in_handler, EXITS},
+    {abort_though_ignored, SIGABRT},
+    {call_wild_pointer, SIGSEGV},
+    {smash_stack, SIGABRT},
+    {exit_by_number, EXITS},
+    {resize_in_damaged_heap, SIGABRT},
 };
 
 static SITE void end_by(void (*cause)(void))
