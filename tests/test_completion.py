@@ -47,7 +47,8 @@ def test_tab_completes(work, shell):
     (work.path / ".bin/leaktrail").symlink_to(BUILD / "leaktrail")
     terminal = Terminal(work)
     try:
-        terminal.start(command, env={"HOME": work.path, "ZDOTDIR": work.path, "PATH": f"{work.path}/.bin:/usr/bin:/bin"})
+        path = f"{work.path}/.bin:/usr/bin:/bin"
+        terminal.start(command, env={"HOME": work.path, "ZDOTDIR": work.path, "PATH": path})
         terminal.expect("^ready>")
         for typed, completed in LINES:
             terminal.pane("send-keys", "-l", "leaktrail " + typed.replace("|", "\t#"))

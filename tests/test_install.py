@@ -87,6 +87,7 @@ def test_the_package_names_its_libraries_and_works(home):
     package, = (home.checkout / "build").glob("leaktrail_1.0_*.deb")
     depends = home.run("dpkg-deb", "--field", package, "Depends").stdout
     assert all(name in depends for name in ("libc6", "libdw1", "liblz4-1", "libncursesw6")) and "-dev" not in depends
-    assert {line.split()[1] for line in home.run("dpkg-deb", "--contents", package).stdout.splitlines()} == {"root/root"}
+    contents = home.run("dpkg-deb", "--contents", package).stdout
+    assert {line.split()[1] for line in contents.splitlines()} == {"root/root"}
     home.user("dpkg-deb", "--extract", package, "unpacked")
     record_and_view_a_sample(home, home.path / "unpacked/usr")

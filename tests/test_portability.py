@@ -49,7 +49,7 @@ def test_the_probe_gives_the_known_answers(tmp_path, build):
 
 def test_the_code_for_aarch64_compiles(work):
     make(work, "CC=aarch64-linux-gnu-gcc", "CFLAGS=-O1 -mbranch-protection=standard", "SANITIZE=",
-         work.path / "libleaktrail.so", work.path / "tool/recorder/scan/stop.o", work.path / "tool/recorder/scan/waits.o")
+         work.path / "libleaktrail.so", *(work.path / f"tool/recorder/scan/{name}.o" for name in ("stop", "waits")))
     assert "AArch64" in work.run("readelf", "-h", "libleaktrail.so").stdout
 
 

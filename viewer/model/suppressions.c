@@ -14,7 +14,9 @@ enum { MOST_BYTES = 16 << 20 };
 /* LeakSanitizer sees these handles as the memory behind them, so its users' entries are meant for them too. */
 #define MEMORY_CLASSES (BIT(CLASS_HEAP) | BIT(CLASS_MPI) | BIT(CLASS_UCX) | BIT(CLASS_VERBS) | BIT(CLASS_USER))
 
+/* Global, since link-time optimisation may part it from its user. */
 __asm__(".pushsection .rodata\n"
+        ".globl leaktrail_built_in_suppressions\n"
         "leaktrail_built_in_suppressions: .incbin \"viewer/model/built-in.supp\"\n"
         ".byte 0\n"
         ".popsection");
