@@ -76,8 +76,8 @@ struct trace *trace_open(const char *path, struct error *error);
 /* Loads what a growing trace has gained, and returns whether there was anything. Tables may move; strings do not. */
 bool trace_refresh(struct trace *trace);
 void trace_close(struct trace *trace);
-/* Frees the rows of `stacks`, the largest table, of a trace that is not growing; its count stays. The first
- * call also trims other tables, which may move. */
+/* Frees the rows of `stacks` and `frames`, the largest tables, of a trace that is not growing; their counts stay. The
+ * first call also trims other tables, which may move. */
 void trace_drop_stacks(struct trace *trace);
 /* Reads them again. If the file has changed meanwhile, they are all empty and the trace is damaged. */
 void trace_restore_stacks(struct trace *trace);

@@ -1,6 +1,7 @@
 """The command line: help, usage errors, and output files."""
 import pytest
 
+from harness import LEAKTRAIL
 from scripted import Trace, write
 
 
@@ -47,3 +48,28 @@ def test_output_file_is_written_but_never_over_a_trace(work):
     assert "overwrite" in work.leaktrail("report", "-o", "./run.trail", ".", status=2).stderr
     assert "No space left" in work.leaktrail("report", "-o", "/dev/full", "run.trail", status=2).stderr
     assert (work.path / "run.trail").read_bytes() == before
+
+
+def test_output_spares_other_traces_and_the_suppressions_in_use(work):
+    traces = Trace(), Trace("other.trail")
+    for trace in traces:
+        trace.make(8, "leak")
+    write(work, *traces)
+    (work.path / "known.supp").write_text("leak:leak\n")
+    before = {path: path.read_bytes() for path in work.path.iterdir()}
+    for line in ("report -o other.trail run.trail", "diff -o other.trail run.trail run.trail",
+                 "report --suppressions known.supp --gen-suppressions -o ./known.supp run.trail",
+                 "record --suppressions known.supp -o known.supp true"):
+        assert "overwrite" in work.leaktrail(*line.split(), status=2).stderr
+    assert {path: path.read_bytes() for path in work.path.iterdir()} == before
+
+
+def test_closed_and_full_streams(work):
+    trace = Trace()
+    trace.process(no_verdict="killed by SIGKILL")
+    trace.make(8, "leak")
+    write(work, trace)
+    work.run("sh", "-c", '"$0" report --format folded -o out.txt run.trail 2>&-', LEAKTRAIL)
+    assert (work.path / "out.txt").read_text() == "main;leak;malloc 8\n"
+    for line in "--help >/dev/full", "report run.trail >&-":
+        assert "standard output" in work.run("sh", "-c", f'"$0" {line}', LEAKTRAIL, status=2).stderr

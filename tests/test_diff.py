@@ -88,6 +88,7 @@ def test_a_run_without_a_verdict_does_not_pass_for_a_fix(work):
     write(work, old, new)
     failed = work.leaktrail("diff", "--error-exitcode", "5", "old.trail", "new.trail", status=5)
     assert "killed by SIGKILL" in failed.stdout and "killed by SIGKILL" in failed.stderr
+    assert "no full verdict" in failed.stdout.splitlines()[-1]
 
 
 def test_handles_checks_and_types(work):
@@ -134,3 +135,18 @@ def test_fixing_one_leak_and_adding_another_across_a_rebuild(work, before, after
         program.unlink()
     assert changes(work, "old.trail", "new.trail") == [("new", "load_config", 0, 77), ("gone", "load_config", 55, 0)]
     assert changes(work, "--show", "all", "new.trail", "new-again.trail") == []
+
+
+def test_methods_of_two_classes_stay_apart_but_a_class_can_be_renamed(work):
+    apple, pear = "shop::Apple::clone() const", "shop::Pear::clone() const"
+    assert [c[0] for c in compare(work, [(8, apple), (-8, pear)], [(-8, apple), (8, pear)])] == ["new", "gone"]
+    assert compare(work, [(8, apple)], [(8, pear)]) == []
+
+
+def test_the_inside_of_the_standard_library_may_change(work):
+    def library(name):
+        return Call(name, file="/usr/include/c++/12/bits/vector.tcc")
+    old = [(8, library("_M_realloc_insert"), library("push_back"), f(10))]
+    assert compare(work, old, [(8, library("_M_realloc_append"), library("push_back"), f(10))]) == []
+    moved = [(8, library("_M_realloc_append"), library("push_back"), "g")]
+    assert [c[0] for c in compare(work, old, moved)] == ["new", "gone"]

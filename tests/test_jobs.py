@@ -91,3 +91,17 @@ def test_traces_beyond_what_stays_in_memory_give_the_same_answers(work):
     job, alone = work.report(*arguments, trace="job"), work.report(*arguments, trace="job/last.trail")
     assert job["objects"] == alone["objects"] != []
     assert job["suppressed"][0] == dict(name="leak:go_", count=10 << 17, bytes=320 << 17)
+
+
+def test_a_scan_that_a_rank_lacks_or_that_is_the_launchers_is_no_verdict(work):
+    traces = [Trace("0.trail"), Trace("1.trail"), Trace("whole")]
+    traces[0].process(rank=0, ranks=2)
+    traces[1].process(rank=1, ranks=2, no_verdict="killed by SIGKILL")
+    traces[2].process(parent=traces[2].process("/usr/bin/mpirun"), rank=0, ranks=1)
+    write(work, *traces)
+    gate = "report", "--error-exitcode", "4", "--at"
+    for trace, reason in (".", "(rank 1): no verdict: scan 1 is missing"), ("whole", "a process that is left out"):
+        report = work.leaktrail(*gate, "scan:1", trace, status=4).stdout
+        assert reason in report and "No leaks" not in report
+    work.leaktrail(*gate, "scan:1", "--rank", "0", ".")
+    work.leaktrail(*gate, "scan:2", "whole")

@@ -281,3 +281,35 @@ def test_colour_on_a_terminal(work, env, coloured):
     assert (b"\033[" in os.read(master, 4096)) == coloured
     os.close(master)
     os.close(terminal)
+
+
+def test_what_a_library_keeps_is_not_summed_with_the_heap(work):
+    trace = Trace()
+    trace.make(200, "keep", state="reachable")
+    trace.make(4096, "MPI_Init", state="reachable", kind="mmap", type="mapping", entry="mmap")
+    trace.make(8192, "load", state="leaked", kind="mmap", type="mapping", entry="mmap")
+    trace.handle("file descriptor", "open", "read_config", kind="fd")
+    write(work, trace)
+    assert text(work, "--show", "mmap,fd").count("\n8,192 bytes in 1 mapping never unmapped\n") == 1
+    assert "\n1 descriptor left open\n" in text(work) and "MPI_Init" not in text(work)
+    report = text(work, "--show", "reachable")
+    assert "still reachable: 200 bytes in 1 block\n" in report
+    assert "\n4,096 bytes in 1 object kept by libraries: mapping\n" in report
+
+
+def test_text_shortens_the_standard_librarys_names_and_not_the_users(work):
+    item = "shop::Item, std::allocator<shop::Item> "
+    inner, own = f"std::vector<{item}>::_M_realloc_insert<int&>(int&)", f"fill(std::vector<{item}>&, unsigned long, bool)"
+    trace = Trace()
+    trace.make(8, Call(inner, file="/usr/include/c++/12/bits/vector.tcc"), own)
+    write(work, trace)
+    assert f"    vector<shop::Item, allocator<...> >::_M_realloc_insert<int&>(...) vector.tcc:10\n    {own} " in text(work)
+    assert work.report()["objects"][0]["stack"][1]["function"] == inner
+
+
+def test_an_absurdly_deep_stack_loses_its_outer_calls(work):
+    trace = Trace()
+    trace.make(8, "leak", *["walk"] * 40000)
+    write(work, trace)
+    stack = work.report()["objects"][0]["stack"]
+    assert stack[1]["function"] == "leak" and stack[-1]["cut"] and len(stack) <= 16384

@@ -1,6 +1,7 @@
 /* The project's arena: many small allocations that never move and are released together. A zeroed arena is empty. */
 #pragma once
 
+#include <stdarg.h>
 #include <stddef.h>
 
 struct arena {
@@ -14,4 +15,5 @@ void *arena_alloc(struct arena *arena, size_t size) __attribute__((returns_nonnu
 char *arena_copy(struct arena *arena, const void *bytes, size_t length);
 char *arena_text(struct arena *arena, const char *text);
 char *arena_format(struct arena *arena, const char *format, ...) __attribute__((format(printf, 2, 3)));
+char *arena_vformat(struct arena *arena, const char *format, va_list arguments) __attribute__((format(printf, 2, 0)));
 void arena_free(struct arena *arena);

@@ -257,7 +257,8 @@ static bool load_each(struct loader *loader, bool (*load_row)(struct loader *, c
 static bool load_list(struct loader *loader)
 {
     const struct table *table = &loader->table;
-    uint8_t *rows = arena_alloc(&loader->file->arena, table->rows * schema_row_size(table->kind));
+    struct arena *arena = table->kind == TABLE_SYMBOLS ? &loader->file->symbols : &loader->file->arena;
+    uint8_t *rows = arena_alloc(arena, table->rows * schema_row_size(table->kind));
     loader->lists[table->kind] = (struct list){rows, table->rows};
     return schema_unpack(loader->unpacker, table, &loader->limits, rows);
 }

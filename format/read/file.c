@@ -275,12 +275,14 @@ bool trace_refresh(struct trace *trace)
 
 void trace_drop_stacks(struct trace *trace)
 {
-    array_trim(&trace->frames);
     array_trim(&trace->sites);
     array_trim(&trace->site_types);
-    size_t count = trace->stacks.count;
+    size_t stacks = trace->stacks.count, frames = trace->frames.count;
     array_free(&trace->stacks);
-    trace->stacks.count = count;
+    array_free(&trace->frames);
+    arena_free(&trace->file->symbols);
+    trace->stacks.count = stacks;
+    trace->frames.count = frames;
 }
 
 void trace_restore_stacks(struct trace *trace)
@@ -288,14 +290,21 @@ void trace_restore_stacks(struct trace *trace)
     struct error error;
     struct trace *again = trace_open(trace->path, &error);
     if (again && again->file->salt == trace->file->salt && again->stacks.count == trace->stacks.count &&
-        again->frames.count == trace->frames.count) {
+        again->frames.count == trace->frames.count && again->strings.count == trace->strings.count &&
+        again->modules.count == trace->modules.count) {
         trace->stacks.at = again->stacks.at;
+        trace->frames.at = again->frames.at;
+        trace->file->symbols = again->file->symbols;
         again->stacks.at = NULL;
+        again->frames.at = NULL;
+        again->file->symbols = (struct arena){0};
     } else {
         trace->stacks.at = memory_zeroed(trace->stacks.count, sizeof *trace->stacks.at);
+        trace->frames.at = memory_zeroed(trace->frames.count, sizeof *trace->frames.at);
         trace->condition = TRACE_DAMAGED;
     }
     trace->stacks.capacity = trace->stacks.count;
+    trace->frames.capacity = trace->frames.count;
     trace_close(again);
 }
 
@@ -317,6 +326,7 @@ void trace_close(struct trace *trace)
     array_free(&file->scans);
     map_free(&file->checks);
     arena_free(&file->arena);
+    arena_free(&file->symbols);
     free(file);
     array_free(&trace->strings);
     array_free(&trace->modules);

@@ -44,6 +44,7 @@ struct trace_file {
     bool ended;      /* the chunk before it is an end chunk */
     bool stuck;      /* nothing after `offset` can be trusted */
     struct arena arena;
+    struct arena symbols;                  /* apart, so that they can be dropped with the frames */
     ARRAY(struct data_chunk) chunks;       /* by chunk_id */
     ARRAY(struct process_index) processes; /* by process_id */
     ARRAY(struct pieces) scans;            /* beside trace->scans */

@@ -286,11 +286,10 @@ static void judge(struct image *image, struct reader *reader, struct handle_valu
     checks_relate(image, &check, again ? "first freed at" : "freed at", released->stack);
     checks_relate(image, &check, "made at", image->collector->stacks.facts.at[released->site].stack);
     if (message->kind == HANDLE_POOLED)
-        checks_add(image, reader, group, &check, "%s freed a block that had been freed already", call);
+        checks_add(image, reader, group, &check, "%s was given a block that had already been freed", call);
     else
-        checks_add(image, reader, group, &check, "%s %s a handle of type %s that had been freed%s", call,
-                   again ? "freed" : "was given", type && *type ? type : kinds[message->kind].type,
-                   again ? " already" : "");
+        checks_add(image, reader, group, &check, "%s was given a handle of type %s that had already been freed", call,
+                   type && *type ? type : kinds[message->kind].type);
 }
 
 static void release(struct image *image, struct reader *reader, struct handle_value *value,

@@ -98,8 +98,10 @@ struct run *request_open(struct request *request, char *const *paths, size_t cou
 /* The request's query, at the moment that `option` names. */
 bool request_query(const struct request *request, struct run *run, enum option_id option, struct query *query,
                    struct error *error);
-/* The file of -o, or else stdout; it decides about colour. It refuses to overwrite a trace of `runs`. */
-FILE *output_open(struct request *request, struct run *const *runs, size_t count, struct error *error);
+/* Fails if -o names one of the suppression files. */
+bool output_spares_suppressions(const struct request *request, struct error *error);
+/* The file of -o, or else stdout; it decides about colour. It refuses to overwrite a trace. */
+FILE *output_open(struct request *request, struct error *error);
 bool output_close(FILE *out, const struct request *request, struct error *error);
 /* Writes a result's short verdict and the command that shows more, all at once so that ranks do not interleave. */
 void print_verdict(FILE *out, struct run *run, const struct result *result, const char *command);

@@ -47,7 +47,7 @@ static int compare(struct request *request, struct run *const runs[2], diff_writ
                         error)
                    ? 0
                    : EXIT_TROUBLE;
-    FILE *out = output_open(request, runs, 2, error);
+    FILE *out = output_open(request, error);
     if (!out)
         return EXIT_TROUBLE;
     struct diff diff = {0};

@@ -61,6 +61,8 @@ int main(int count, char **arguments)
     } else {
         status = run_named_command(count - 1, arguments + 1, &error);
     }
+    if (!status && !output_close(stdout, &(struct request){0}, &error))
+        status = EXIT_TROUBLE;
     if (*error.text)
         say("%s", error.text);
     return status;

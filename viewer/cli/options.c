@@ -173,6 +173,8 @@ bool request_parse(const struct command *command, int count, char **arguments, s
         (command->most_operands && request->operand_count > command->most_operands))
         return error_set(error, "%s takes %s; see 'leaktrail %s --help'", command->name, command->operands,
                          command->name);
+    if (!output_spares_suppressions(request, error))
+        return false;
     request->query.filter.text = request->given[OPTION_FILTER];
     request->query.filter.scope.launchers = request->given[OPTION_LAUNCHER];
     request->report.list_unused = request->given[OPTION_UNUSED_SUPPRESSIONS];

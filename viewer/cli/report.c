@@ -57,7 +57,7 @@ static int gate(struct request *request, struct run *run, const struct result *s
 static int write_report(struct request *request, struct run *run, const struct format *format, struct error *error)
 {
     struct query query;
-    FILE *out = request_query(request, run, OPTION_AT, &query, error) ? output_open(request, &run, 1, error) : NULL;
+    FILE *out = request_query(request, run, OPTION_AT, &query, error) ? output_open(request, error) : NULL;
     if (!out)
         return EXIT_TROUBLE;
     query.by = format->by_stack_only ? BY_STACK : query.by;
@@ -66,9 +66,10 @@ static int write_report(struct request *request, struct run *run, const struct f
     struct result result = {0};
     run_query(run, &query, &result, NULL);
     format->write(out, run, &result, &request->report);
-    if (!format->has_doubts && !request->error_exitcode)
-        say_doubts(request, run, &query);
     int status = output_close(out, request, error) ? gate(request, run, &result) : EXIT_TROUBLE;
+    /* Only now, since with stderr closed the output has its descriptor. A failed gate has given them already. */
+    if (!format->has_doubts && !status)
+        say_doubts(request, run, &query);
     result_free(&result);
     return status;
 }

@@ -12,7 +12,7 @@ void say(const char *format, ...)
     struct arena arena = {0};
     va_list arguments;
     va_start(arguments, format);
-    fprintf(stderr, "leaktrail: %s\n", text_safe(text_vformat(&arena, format, arguments), &arena));
+    fprintf(stderr, "leaktrail: %s\n", text_safe(arena_vformat(&arena, format, arguments), &arena));
     va_end(arguments);
     arena_free(&arena);
 }
@@ -37,29 +37,42 @@ bool request_query(const struct request *request, struct run *run, enum option_i
     return moment_parse(run, &query->filter.scope, request->given[option] ?: "end", &query->at, error);
 }
 
-static bool is_trace_of(const struct run *run, const struct stat *file)
+static bool is_same_file(const char *path, const struct stat *file)
 {
-    struct stat trace;
-    array_each(source, &run->traces)
-        if (stat(source->trace->path, &trace) == 0 && trace.st_dev == file->st_dev && trace.st_ino == file->st_ino)
-            return true;
-    return false;
+    struct stat other;
+    return stat(path, &other) == 0 && other.st_dev == file->st_dev && other.st_ino == file->st_ino;
 }
 
-FILE *output_open(struct request *request, struct run *const *runs, size_t count, struct error *error)
+bool output_spares_suppressions(const struct request *request, struct error *error)
 {
     const char *path = request->given[OPTION_OUTPUT];
-    FILE *out = stdout;
     struct stat file;
-    for (size_t i = 0; path && i < count; i++)
-        if (stat(path, &file) == 0 && is_trace_of(runs[i], &file)) {
-            error_set(error, "%s: the report would overwrite this trace", path);
-            return NULL;
-        }
-    if (path && strcmp(path, "-") != 0 && !(out = fopen(path, "we"))) {
-        error_set(error, "%s: %s", path, strerror(errno));
+    if (path && stat(path, &file) == 0 && S_ISREG(file.st_mode))
+        array_each(input, &request->suppression_files)
+            if (is_same_file(*input, &file))
+                return error_set(error, "%s: -o would overwrite these suppressions; name another file", path);
+    return true;
+}
+
+/* A trace can take hours to make, and `report -o a.trail b.trail` is an easy slip. */
+static FILE *create_unless_trace(const char *path, struct error *error)
+{
+    struct error ignored;
+    struct stat file;
+    struct trace *trace = stat(path, &file) == 0 && S_ISREG(file.st_mode) ? trace_open(path, &ignored) : NULL;
+    FILE *out = trace ? NULL : fopen(path, "we");
+    if (!out)
+        error_set(error, "%s: %s", path, trace ? "-o would overwrite this trace" : strerror(errno));
+    trace_close(trace);
+    return out;
+}
+
+FILE *output_open(struct request *request, struct error *error)
+{
+    const char *path = request->given[OPTION_OUTPUT];
+    FILE *out = path && strcmp(path, "-") != 0 ? create_unless_trace(path, error) : stdout;
+    if (!out)
         return NULL;
-    }
     static char buffer[64 << 10];
     setvbuf(out, buffer, _IOFBF, sizeof buffer);
     request->report.colour =

@@ -9,9 +9,12 @@
 #include "viewer/model/caches.h"
 #include "viewer/model/text.h"
 
+/* Far more than the recorder's 1,024 frames come to, even with their inlined calls. */
+enum { MOST_DEPTH = 16384 };
+
 struct chain_row {
     struct chain chain;
-    uint32_t shown;
+    uint16_t shown, depth;
 };
 
 struct call_tables {
@@ -176,11 +179,11 @@ static const call_id *calls_of_frame(struct run *run, struct run_trace *source, 
                                         .module = module_name(trace, &frame->frame),
                                         .offset = symbol.function ? 0 : frame->frame.offset,
                                         .line = symbol.line,
+                                        .column = symbol.column,
+                                        .function_line = symbol.function_line,
                                         .kind = frame->frame.kind,
                                         .inlined = i + 1 < count,
                                         .trace_index = source - run->traces.at,
-                                        .frame = id,
-                                        .symbol = i,
                                     });
     }
     return source->calls->frames[id] = calls;
@@ -190,11 +193,21 @@ static chain_id intern_chain(struct call_tables *tables, chain_id caller, call_i
 {
     uint64_t *id = map_put(&tables->chain_ids, (uint64_t)caller << 32 | call);
     if (!*id) {
-        struct chain_row row = {{caller, call}, startup ? 0 : tables->chains.at[caller].shown + 1};
+        struct chain_row row = {
+            {caller, call}, startup ? 0 : tables->chains.at[caller].shown + 1, tables->chains.at[caller].depth + 1};
         *id = tables->chains.count;
         array_push(&tables->chains, row);
     }
     return *id;
+}
+
+/* Every record repeats its stack, so without a limit a small trace could make a report of any size. */
+static chain_id within_depth(struct run *run, chain_id caller)
+{
+    static const struct call cut = {.function = "(callers left out)", .kind = FRAME_CUT};
+    return run->calls->chains.at[caller].depth < MOST_DEPTH
+               ? caller
+               : intern_chain(run->calls, 0, intern_call(run, &cut), false);
 }
 
 chain_id run_chain_of(struct run *run, uint32_t process, stack_id stack)
@@ -213,7 +226,7 @@ chain_id run_chain_of(struct run *run, uint32_t process, stack_id stack)
         const call_id *calls = calls_of_frame(run, source, frame);
         bool startup = !tables->chains.at[chain].shown && stack_is_startup(trace, stack);
         for (uint32_t i = call_count(trace, frame); i--;)
-            chain = intern_chain(tables, chain, calls[i], startup);
+            chain = intern_chain(tables, within_depth(run, chain), calls[i], startup);
         known[stack] = chain;
     }
     return chain;

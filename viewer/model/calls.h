@@ -14,11 +14,10 @@ struct call {
     const char *module; /* without its folder */
     uint64_t offset;    /* within the module; only where there is no function name */
     uint32_t line;
+    uint32_t column, function_line; /* where it was first seen; they do not tell calls apart */
     enum frame_kind kind;
     bool inlined;
-    uint32_t trace_index; /* the first trace that had it, and the frame and symbol there */
-    frame_id frame;
-    uint32_t symbol;
+    uint32_t trace_index; /* the first trace that had it */
 };
 
 /* A stack of calls: its innermost call, and the chain of that call's caller, whose id is lower. */
@@ -39,7 +38,7 @@ const struct call *run_call(const struct run *run, call_id call);
 const struct type *run_type(const struct run *run, type_id type);
 struct chain run_chain(const struct run *run, chain_id chain);
 
-/* The chain of a stack in the process's trace. It is whole, down to _start or clone. */
+/* The chain of a stack in the process's trace. It is whole, down to _start or clone, unless absurdly deep. */
 chain_id run_chain_of(struct run *run, uint32_t process, stack_id stack);
 /* How many of its innermost calls are worth showing: all but the start-up code below main or a thread's function. */
 uint32_t run_chain_shown(const struct run *run, chain_id chain);

@@ -8,8 +8,18 @@ const char *category_name(enum category category)
 {
     static const char *const names[CATEGORY_COUNT] = {"definite", "indirect", "possible", "reachable", "live",
                                                       "handles",  "fd",       "mmap",     "thread",    "errors",
-                                                      "warnings", "replaced", "loans"};
+                                                      "warnings", "replaced", "kept",     "loans"};
     return names[category];
+}
+
+enum category category_word(enum category category)
+{
+    return category == CATEGORY_REPLACED ? CATEGORY_LIVE : category == CATEGORY_KEPT ? CATEGORY_REACHABLE : category;
+}
+
+enum category category_of_check(const struct check *check)
+{
+    return check->severity == SEVERITY_ERROR ? CATEGORY_ERRORS : CATEGORY_WARNINGS;
 }
 
 enum category category_of(enum object_class class, enum object_state state)
@@ -29,7 +39,7 @@ enum category category_of(enum object_class class, enum object_state state)
     case STATE_POSSIBLE:
         return CATEGORY_POSSIBLE;
     case STATE_REACHABLE:
-        return CATEGORY_REACHABLE;
+        return class == CLASS_HEAP ? CATEGORY_REACHABLE : CATEGORY_KEPT;
     default:
         return CATEGORY_LIVE;
     }
@@ -46,10 +56,10 @@ int state_rank(enum object_state state)
 int category_rank(enum category category)
 {
     static const int ranks[CATEGORY_COUNT] = {
-        [CATEGORY_ERRORS] = 0,   [CATEGORY_DEFINITE] = 1,  [CATEGORY_HANDLES] = 2, [CATEGORY_INDIRECT] = 3,
-        [CATEGORY_POSSIBLE] = 4, [CATEGORY_FD] = 5,        [CATEGORY_MMAP] = 6,    [CATEGORY_THREAD] = 7,
-        [CATEGORY_WARNINGS] = 8, [CATEGORY_REACHABLE] = 9, [CATEGORY_LIVE] = 10,   [CATEGORY_REPLACED] = 11,
-        [CATEGORY_LOANS] = 12};
+        [CATEGORY_ERRORS] = 0,    [CATEGORY_DEFINITE] = 1,  [CATEGORY_HANDLES] = 2, [CATEGORY_INDIRECT] = 3,
+        [CATEGORY_POSSIBLE] = 4,  [CATEGORY_FD] = 5,        [CATEGORY_MMAP] = 6,    [CATEGORY_THREAD] = 7,
+        [CATEGORY_WARNINGS] = 8,  [CATEGORY_REACHABLE] = 9, [CATEGORY_KEPT] = 10,   [CATEGORY_LIVE] = 11,
+        [CATEGORY_REPLACED] = 12, [CATEGORY_LOANS] = 13};
     return ranks[category];
 }
 
@@ -57,10 +67,13 @@ static unsigned categories_named(const char *word, size_t length)
 {
     if (length == 3 && strncmp(word, "all", length) == 0)
         return SHOW_ALL;
-    for (enum category category = 0; category < CATEGORY_REPLACED; category++)
-        if (strlen(category_name(category)) == length && strncmp(word, category_name(category), length) == 0)
-            return 1U << category | (category == CATEGORY_LIVE ? SHOW(REPLACED) : 0);
-    return 0;
+    unsigned named = 0;
+    for (enum category category = 0; category < CATEGORY_LOANS; category++) {
+        const char *name = category_name(category_word(category));
+        if (strlen(name) == length && strncmp(word, name, length) == 0)
+            named |= 1U << category;
+    }
+    return named;
 }
 
 static bool refuse_word(const char *word, size_t length, unsigned allowed, struct error *error)

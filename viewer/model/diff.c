@@ -49,7 +49,7 @@ static void line_up(struct lineup *lineup, const struct diff_side *side, bool by
                         .kind = map_hash_pair(CLASS_COUNT + finding->check.kind, finding->check.severity),
                         .chain = side->result.query.by == BY_TYPE ? 0 : finding->chain,
                         .tally = {finding->count, 0},
-                        .category = finding->check.severity == SEVERITY_ERROR ? CATEGORY_ERRORS : CATEGORY_WARNINGS,
+                        .category = category_of_check(&finding->check),
                         .is_check = true,
                     },
                     finding - side->result.findings.at, &steps);

@@ -72,7 +72,7 @@ static void consider(struct collection *collection, uint32_t process, const stru
         selection_hide(selection, entry, tally);
         return;
     }
-    enum category category = check->severity == SEVERITY_ERROR ? CATEGORY_ERRORS : CATEGORY_WARNINGS;
+    enum category category = category_of_check(check);
     tally_add(&selection->totals[category], tally);
     chain_id chain = run_chain_of(selection->run, process, check->stack);
     if (selection->query->show >> category & 1 && passes_filter(collection, process, check, chain))

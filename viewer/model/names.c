@@ -3,7 +3,7 @@
 #include <string.h>
 
 struct name_parts {
-    const char *start, *bare, *end;
+    const char *start, *scope, *bare, *end;
 };
 
 /* Skips an operator's name, whose brackets and spaces do not mean what they do elsewhere. */
@@ -19,7 +19,7 @@ static const char *skip_operator(const char *at)
 static struct name_parts split_name(const char *function)
 {
     static const char anonymous[] = "(anonymous namespace)";
-    struct name_parts parts = {function, function, NULL};
+    struct name_parts parts = {function, NULL, function, NULL};
     const char *at = function;
     for (int depth = 0; *at;) {
         if (!depth && at == parts.bare && strncmp(at, "operator", 8) == 0 && at[8] &&
@@ -29,6 +29,7 @@ static struct name_parts split_name(const char *function)
             at += sizeof anonymous - 1;
         } else if (!depth && at[0] == ':' && at[1] == ':') {
             /* A lambda's or local class's scope has parameters of its own. */
+            parts.scope = parts.bare;
             parts.bare = at += 2;
             parts.end = NULL;
         } else {
@@ -55,6 +56,13 @@ const char *name_bare(const char *function, struct arena *arena)
 {
     struct name_parts parts = split_name(function);
     return arena_copy(arena, parts.bare, parts.end - parts.bare);
+}
+
+const char *name_scope(const char *function, struct arena *arena)
+{
+    const char *scope = split_name(function).scope;
+    size_t length = scope ? strcspn(scope, ":<[({") : 0;
+    return length && scope[length] != '(' ? arena_copy(arena, scope, length) : NULL;
 }
 
 void names_of_symbol(const struct trace *trace, const struct symbol *symbol, name_list *names, struct arena *arena)

@@ -9,6 +9,8 @@
 const char *name_qualified(const char *function, struct arena *arena);
 /* The same without its scope, as DWARF has it: `make<int>`. */
 const char *name_bare(const char *function, struct arena *arena);
+/* The innermost class or namespace without template arguments, or NULL if there is none or it has no name. */
+const char *name_scope(const char *function, struct arena *arena);
 
 typedef ARRAY(const char *) name_list;
 /* Appends the symbol's linkage name and aliases, as the symbol table has them. */

@@ -94,8 +94,22 @@ static bool has_calls_of(const struct suspect *whole, const struct suspect *part
 static bool differs_by_tail_calls(const struct round *round, const struct suspect *old, const struct suspect *new)
 {
     (void)round;
-    return old->step_count < new->step_count ? has_calls_of(new, old, 0)
-                                             : old->step_count > new->step_count &&has_calls_of(old, new, 0);
+    if (old->step_count == new->step_count)
+        return false;
+    return old->step_count < new->step_count ? has_calls_of(new, old, 0) : has_calls_of(old, new, 0);
+}
+
+/* Pear::clone is not Apple::clone, unless each run has only one of them, as after a class was renamed. */
+static bool is_other_method(const struct round *round, const struct suspect *old, const struct suspect *new)
+{
+    for (uint32_t i = 0; i < old->step_count && i < new->step_count; i++) {
+        const struct step *before = old->steps[i], *after = new->steps[i];
+        if (before->own && before->name == after->name && before->method && after->method &&
+            before->method != after->method &&
+            (signer_has_method(&round->new->signer, before) || signer_has_method(&round->old->signer, after)))
+            return true;
+    }
+    return false;
 }
 
 /* From the strongest evidence to the weakest. Any one of the lines, the order and the size may have changed. */
@@ -111,16 +125,20 @@ static void pair(struct suspect *old, struct suspect *new)
     new->partner = old;
 }
 
-static void describe(struct lineup *lineup)
+/* With `own_calls`, all but the recorded call and the program's own are left out. */
+static void describe(struct lineup *lineup, bool own_calls)
 {
     step_list steps = {0};
     array_each(suspect, &lineup->suspects) {
-        if (suspect->partner || !suspect->chain)
+        if (!suspect->chain)
             continue;
+        suspect->step_count = 0;
         signer_steps(&lineup->signer, suspect->chain, &steps);
         suspect->steps = arena_alloc(&lineup->signer.arena, steps.count * sizeof *steps.at);
         suspect->names = suspect->places = suspect->orders = suspect->kind;
         array_each(step, &steps) {
+            if (own_calls && step != steps.at && !(*step)->own)
+                continue;
             struct call_order order = signer_order(&lineup->signer, *step);
             suspect->steps[suspect->step_count++] = *step;
             suspect->names = map_hash_pair(suspect->names, (*step)->name);
@@ -128,6 +146,8 @@ static void describe(struct lineup *lineup)
             suspect->orders =
                 map_hash_pair(map_hash_pair(suspect->orders, (*step)->name), (uint64_t)order.index << 32 | order.count);
         }
+        if (own_calls && suspect->step_count < 2)
+            suspect->step_count = 0;
     }
     array_free(&steps);
 }
@@ -179,12 +199,15 @@ static void apply(const struct rule *rule, struct lineup *old, struct lineup *ne
         uint64_t *link = is_single(suspect) ? map_find(&singles.firsts, rule->key(suspect)) : NULL;
         struct round round = {old, new,
                               map_get(&names[0], suspect->names) > 1 && map_get(&names[1], suspect->names) > 1};
-        for (int tried = 0; link && *link && tried < MOST_CANDIDATES; tried++, link = &singles.next.at[*link - 1])
-            if (!rule->accepts || rule->accepts(&round, &old->suspects.at[*link - 1], suspect)) {
-                pair(&old->suspects.at[*link - 1], suspect);
+        for (int tried = 0; link && *link && tried < MOST_CANDIDATES; tried++, link = &singles.next.at[*link - 1]) {
+            struct suspect *candidate = &old->suspects.at[*link - 1];
+            if ((!rule->accepts || rule->accepts(&round, candidate, suspect)) &&
+                !is_other_method(&round, candidate, suspect)) {
+                pair(candidate, suspect);
                 *link = singles.next.at[*link - 1];
                 break;
             }
+        }
     }
     singles_free(&singles);
     map_free(&names[0]);
@@ -217,7 +240,7 @@ static void match_merged_stacks(struct lineup *optimised, struct lineup *plain)
         struct tally sum = merged->partner ? merged->partner->tally : (struct tally){0};
         struct suspect *parts[MOST_CANDIDATES];
         size_t count = 0;
-        uint64_t link = merged->step_count && sum.count < merged->tally.count
+        uint64_t link = merged->step_count && !merged->absorbed && sum.count < merged->tally.count
                             ? map_get(&singles.firsts, by_outermost_call(merged))
                             : 0;
         for (int tried = 0; link && tried < MOST_CANDIDATES; tried++, link = singles.next.at[link - 1]) {
@@ -232,6 +255,16 @@ static void match_merged_stacks(struct lineup *optimised, struct lineup *plain)
             absorb(merged, parts[i]);
     }
     singles_free(&singles);
+}
+
+static void pair_by_rules(struct lineup *old, struct lineup *new, bool own_calls)
+{
+    describe(old, own_calls);
+    describe(new, own_calls);
+    for (size_t i = 0; i < sizeof rules / sizeof *rules; i++)
+        apply(&rules[i], old, new);
+    match_merged_stacks(new, old);
+    match_merged_stacks(old, new);
 }
 
 void pair_suspects(struct lineup *old, struct lineup *new)
@@ -249,10 +282,7 @@ void pair_suspects(struct lineup *old, struct lineup *new)
     }
     if (!rebuilt || pairs == old->suspects.count || pairs == new->suspects.count)
         return;
-    describe(old);
-    describe(new);
-    for (size_t i = 0; i < sizeof rules / sizeof *rules; i++)
-        apply(&rules[i], old, new);
-    match_merged_stacks(new, old);
-    match_merged_stacks(old, new);
+    pair_by_rules(old, new, false);
+    /* Another compiler or version of a standard library gets to the allocator by other calls. */
+    pair_by_rules(old, new, true);
 }

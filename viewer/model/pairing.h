@@ -16,7 +16,7 @@ struct suspect {
     ARRAY(uint32_t) members;
     struct suspect *partner;
     bool absorbed; /* by another of its side, with which it has one partner */
-    /* Filled in by pair_suspects for those without an exact partner. */
+    /* Filled in by pair_suspects after a rebuild. */
     const struct step **steps;
     uint32_t step_count;
     uint64_t names, places, orders;

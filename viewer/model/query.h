@@ -18,19 +18,23 @@ enum category {
     CATEGORY_THREAD,
     CATEGORY_ERRORS,
     CATEGORY_WARNINGS,
-    CATEGORY_REPLACED, /* what an image held when exec replaced it */
+    CATEGORY_REPLACED, /* what an image held when exec replaced it; `live` includes it */
+    CATEGORY_KEPT,     /* the mappings, descriptors and the like of a library such as MPI; `reachable` includes it */
     CATEGORY_LOANS,    /* part of no list below */
     CATEGORY_COUNT
 };
 
 #define SHOW(category) (1U << CATEGORY_##category)
 #define SHOW_ALL (SHOW(LOANS) - 1)
-#define SHOW_DEFAULT (SHOW_ALL & ~SHOW(REACHABLE) & ~SHOW(REPLACED))
+#define SHOW_DEFAULT (SHOW_ALL & ~SHOW(REACHABLE) & ~SHOW(REPLACED) & ~SHOW(KEPT))
 #define SHOW_LOST (SHOW_DEFAULT & ~SHOW(LIVE))
 #define FAIL_ON_DEFAULT (SHOW(DEFINITE) | SHOW(INDIRECT) | SHOW(HANDLES) | SHOW(ERRORS))
 
 const char *category_name(enum category category);
+/* The category whose word selects this one. */
+enum category category_word(enum category category);
 enum category category_of(enum object_class class, enum object_state state);
+enum category category_of_check(const struct check *check);
 /* Reads a list of names with commas between, or `all`. A name outside `allowed` is an error. */
 bool categories_parse(const char *text, unsigned allowed, unsigned *categories, struct error *error);
 

@@ -12,8 +12,8 @@
 #include "viewer/model/caches.h"
 #include "viewer/model/text.h"
 
-/* Traces that are opened after this many stacks are shelved. */
-enum { RESIDENT_STACKS = 4 << 20 };
+/* Traces that are opened after this many stacks are shelved. With its names, a frame takes the room of several. */
+enum { RESIDENT_STACKS = 4 << 20, STACKS_PER_FRAME = 8 };
 
 static bool is_launcher_program(const char *executable)
 {
@@ -133,7 +133,7 @@ static bool add_trace(struct run *run, const char *path, struct map *seen, struc
     if (shelved)
         trace_drop_stacks(trace);
     else
-        run->resident_stacks += trace->stacks.count;
+        run->resident_stacks += trace->stacks.count + STACKS_PER_FRAME * trace->frames.count;
     array_push(&run->traces, (struct run_trace){.trace = trace, .shelved = shelved});
     return true;
 }
@@ -263,6 +263,13 @@ uint64_t run_trace_time(const struct run *run, uint32_t process, uint64_t time)
 uint32_t run_relative(const struct run *run, uint32_t process, process_id id)
 {
     return run->traces.at[run->processes.at[process].trace_index].processes.at[id];
+}
+
+char *run_process_title(const struct run *run, uint32_t process, struct arena *arena)
+{
+    const struct process *record = &run_process_data(run, process)->process;
+    return arena_format(arena, "%s (pid %u)",
+                        text_basename(run_string(run, process, record->executable)) ?: "a process", record->pid);
 }
 
 char *run_command(const struct run *run, uint32_t process, struct arena *arena)

@@ -72,8 +72,8 @@ bool run_refresh(struct run *run);
 void run_suppress(struct run *run, struct suppressions *suppressions);
 void run_close(struct run *run);
 
-/* In a large job most traces do not keep their stacks in memory. This makes the trace's `stacks` readable until it is
- * called for another, as every function that takes a stack or a site may do. */
+/* In a large job most traces do not keep their stacks in memory. This makes the trace's `stacks` and `frames` readable
+ * until it is called for another, as every function that takes a stack or a site may do. */
 void run_take_stacks(struct run *run, struct run_trace *source);
 
 /* The worst condition of any trace. */
@@ -100,6 +100,8 @@ uint64_t run_trace_time(const struct run *run, uint32_t process, uint64_t time);
 /* The index of the process `id` in the same trace as `process`. */
 uint32_t run_relative(const struct run *run, uint32_t process, process_id id);
 
+/* "app (pid 7)". */
+char *run_process_title(const struct run *run, uint32_t process, struct arena *arena);
 /* The command line, quoted for a shell. */
 char *run_command(const struct run *run, uint32_t process, struct arena *arena);
 /* "exit 0", "signal 6 (Aborted)", "exec", "running" or "unknown end". */

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "viewer/model/blame.h"
 #include "viewer/model/names.h"
 #include "viewer/model/text.h"
 
@@ -25,10 +26,15 @@ static uint64_t name_key(struct signer *signer, const char *function)
     return *key ?: (*key = map_hash_text(stable_name(function ?: "", &signer->arena)));
 }
 
-static uint64_t function_key(struct signer *signer, const struct trace *trace, const struct symbol *symbol)
+static uint64_t method_key(struct signer *signer, const char *function)
 {
-    uint64_t where = map_hash_pair(hash_or_zero(trace->strings.at[symbol->file]), symbol->function_line);
-    return map_hash_pair(where, name_key(signer, trace->strings.at[symbol->function]));
+    const char *scope = function ? name_scope(function, &signer->arena) : NULL;
+    return scope ? map_hash_pair(map_hash_text(scope), name_key(signer, function)) : 0;
+}
+
+static uint64_t function_key(struct signer *signer, const char *function, const char *file, uint32_t first_line)
+{
+    return map_hash_pair(map_hash_pair(hash_or_zero(file), first_line), name_key(signer, function));
 }
 
 /* A program may be renamed between builds, and a library's version is part of its file's name. */
@@ -45,18 +51,17 @@ static const struct step *step_of(struct signer *signer, call_id id)
     if (signer->steps.at[id])
         return signer->steps.at[id];
     const struct call *call = run_call(signer->run, id);
-    const struct trace *trace = signer->run->traces.at[call->trace_index].trace;
-    const struct trace_frame *frame = &trace->frames.at[call->frame];
-    struct symbol symbol = call->symbol < frame->symbol_count ? frame->symbols[call->symbol] : (struct symbol){0};
     struct step *step = arena_alloc(&signer->arena, sizeof *step);
     *step = (struct step){
         .name = call->function ? name_key(signer, call->function)
                                : map_hash_text(stable_module(call->module, &signer->arena)),
-        .function = function_key(signer, trace, &symbol),
-        .place = call->line ? call->line - symbol.function_line : call->offset,
+        .method = method_key(signer, call->function),
+        .function = function_key(signer, call->function, call->file, call->function_line),
+        .place = call->line ? call->line - call->function_line : call->offset,
         .line = call->line,
-        .column = symbol.column,
+        .column = call->column,
         .named = call->function,
+        .own = !call_is_in_runtime(call),
     };
     step->exact = map_hash_pair(call->function ? map_hash_text(call->function) : step->name,
                                 hash_or_zero(text_basename(call->file)));
@@ -86,18 +91,30 @@ static int compare_lines(const void *left, const void *right)
     return ORDER(a->function, b->function) ?: ORDER(a->line, b->line);
 }
 
+typedef ARRAY(struct function_line) line_list;
+
+static void note_call(struct signer *signer, const struct trace *trace, const struct symbol *symbol, line_list *lines)
+{
+    const char *function = trace->strings.at[symbol->function];
+    struct function_line line = {function_key(signer, function, trace->strings.at[symbol->file], symbol->function_line),
+                                 symbol->line};
+    if ((*map_put(&signer->orders, map_hash_pair(line.function, line.line)))++)
+        return;
+    *map_put(&signer->methods, method_key(signer, function)) = 1;
+    if (line.line)
+        array_push(lines, line);
+}
+
 static void number_calls(struct signer *signer)
 {
-    ARRAY(struct function_line) lines = {0};
+    line_list lines = {0};
     map_put(&signer->orders, 0);
-    array_each(source, &signer->run->traces)
+    array_each(source, &signer->run->traces) {
+        run_take_stacks(signer->run, source);
         array_each(frame, &source->trace->frames)
-            for (uint32_t i = 0; i < frame->symbol_count; i++) {
-                struct function_line line = {function_key(signer, source->trace, &frame->symbols[i]),
-                                             frame->symbols[i].line};
-                if (line.line && !(*map_put(&signer->orders, map_hash_pair(line.function, line.line)))++)
-                    array_push(&lines, line);
-            }
+            for (uint32_t i = 0; i < frame->symbol_count; i++)
+                note_call(signer, source->trace, &frame->symbols[i], &lines);
+    }
     array_sort(&lines, compare_lines);
     for (size_t first = 0, end = 0; first < lines.count; first = end) {
         while (end < lines.count && lines.at[end].function == lines.at[first].function)
@@ -117,8 +134,16 @@ struct call_order signer_order(struct signer *signer, const struct step *step)
     return (struct call_order){order >> 32, (uint32_t)order};
 }
 
+bool signer_has_method(struct signer *signer, const struct step *step)
+{
+    if (!signer->orders.count)
+        number_calls(signer);
+    return map_get(&signer->methods, step->method);
+}
+
 void signer_free(struct signer *signer)
 {
+    map_free(&signer->methods);
     array_free(&signer->steps);
     map_free(&signer->orders);
     map_free(&signer->names);

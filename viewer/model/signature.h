@@ -9,10 +9,12 @@
 struct step {
     uint64_t exact;    /* the call as it is printed */
     uint64_t name;     /* its function's bare name, or else its module's */
+    uint64_t method;   /* the name with its class or namespace, or 0 without one */
     uint64_t function; /* identifies the function within one run */
     uint64_t place;    /* the line within the function, or else the offset within the module */
     uint32_t line, column;
     bool named;
+    bool own; /* neither the recorded call nor the inside of a standard library */
 };
 
 /* Describes the stacks of one run. Start from {run}, and release with signer_free. */
@@ -20,6 +22,7 @@ struct signer {
     struct run *run;
     ARRAY(const struct step *) steps; /* by call id */
     struct map orders;                /* by function and line: see signer_order */
+    struct map methods;               /* all that appear anywhere in the run; filled with `orders` */
     struct map names;                 /* by the address of a function's name: the hash of its stable part */
     struct arena arena;
 };
@@ -36,6 +39,8 @@ struct call_order {
 };
 
 struct call_order signer_order(struct signer *signer, const struct step *step);
+/* Whether a step's method, of either run, appears anywhere in this one. */
+bool signer_has_method(struct signer *signer, const struct step *step);
 void signer_free(struct signer *signer);
 
 /* Whether nothing was rebuilt between two runs. */

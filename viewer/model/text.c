@@ -105,17 +105,6 @@ const char *text_shell(const char *text, struct arena *arena)
     return word;
 }
 
-char *text_vformat(struct arena *arena, const char *format, va_list arguments)
-{
-    va_list again;
-    va_copy(again, arguments);
-    size_t size = (size_t)vsnprintf(NULL, 0, format, again) + 1;
-    va_end(again);
-    char *text = arena_alloc(arena, size + 1);
-    vsnprintf(text, size, format, arguments);
-    return text;
-}
-
 char *text_join(const char *const *texts, size_t count, const char *separator, struct arena *arena)
 {
     size_t size = 1;

@@ -1,7 +1,6 @@
 /* Text and figures for people. This is the one place where text from a trace is made harmless. */
 #pragma once
 
-#include <stdarg.h>
 #include <stdbool.h>
 #include <stdint.h>
 
@@ -16,7 +15,6 @@ const char *text_ascii(const char *text, struct arena *arena);
 const char *text_json(const char *text, struct arena *arena);
 /* One word for a shell, quoted only if need be, and safe to show. */
 const char *text_shell(const char *text, struct arena *arena);
-char *text_vformat(struct arena *arena, const char *format, va_list arguments) __attribute__((format(printf, 2, 0)));
 char *text_join(const char *const *texts, size_t count, const char *separator, struct arena *arena);
 /* The part after the last slash. */
 const char *text_basename(const char *path);

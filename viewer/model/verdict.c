@@ -110,15 +110,33 @@ static void doubt_processes(const struct run *run, const struct scope *scope, se
         scanned |= run->processes.at[index].final_scan >= 0;
         const char *reason = verdict_missing(run, index);
         struct party *party = reason ? join_party(&parties, reason, run->processes.at[index].rank) : NULL;
-        const struct process *process = &run_process_data(run, index)->process;
         if (party && !party->first)
-            party->first =
-                arena_format(arena, "no verdict for %s (pid %u)",
-                             text_basename(run_string(run, index, process->executable)) ?: "a process", process->pid);
+            party->first = arena_format(arena, "no verdict for %s", run_process_title(run, index, arena));
     }
     describe_parties(&parties, "other process", doubts, arena);
     if (!scanned && !doubts->count)
         array_push(doubts, "no verdict: no process of the program was scanned");
+}
+
+/* A scan that is missing, or that looked at another process, finds nothing. That must not pass for a clean result. */
+static void doubt_scan(const struct run *run, const struct query *query, sentences *doubts, struct arena *arena)
+{
+    struct parties parties = {0};
+    const struct scope *scope = &query->filter.scope;
+    array_each(source, &run->traces) {
+        const struct trace *trace = source->trace;
+        process_id scanned = query->at.scan <= trace->scans.count ? trace->scans.at[query->at.scan - 1].process : 0;
+        bool wanted = false;
+        for (size_t id = 1; id < source->processes.count; id++)
+            wanted |= scope_has(run, scope, source->processes.at[id]);
+        if (!wanted || (scanned && scope_has(run, scope, source->processes.at[scanned])))
+            continue;
+        const char *text = arena_format(arena, "no verdict: scan %u is %s", query->at.scan,
+                                        scanned ? "of a process that is left out" : "missing");
+        struct party *party = join_party(&parties, text, rank_of_trace(run, source));
+        party->first = party->first ?: trace->path;
+    }
+    describe_parties(&parties, "other trace", doubts, arena);
 }
 
 void verdict_doubts(const struct run *run, const struct query *query, sentences *doubts, struct arena *arena)
@@ -131,6 +149,8 @@ void verdict_doubts(const struct run *run, const struct query *query, sentences 
     array_free(&missing);
     if (query->at.kind == MOMENT_END)
         doubt_processes(run, &query->filter.scope, doubts, arena);
+    else if (query->at.kind == MOMENT_SCAN)
+        doubt_scan(run, query, doubts, arena);
 }
 
 void verdict_notes(const struct run *run, const struct scope *scope, sentences *notes, struct arena *arena)
@@ -209,11 +229,12 @@ static const struct {
     [CATEGORY_LIVE] = {"object", "live"},
     [CATEGORY_HANDLES] = {"handle", "leaked"},
     [CATEGORY_FD] = {"descriptor", "left open"},
-    [CATEGORY_MMAP] = {"mapping", "left mapped"},
+    [CATEGORY_MMAP] = {"mapping", "never unmapped"},
     [CATEGORY_THREAD] = {"thread", "never joined"},
     [CATEGORY_ERRORS] = {"error", "found by checks"},
     [CATEGORY_WARNINGS] = {"warning", "found by checks"},
     [CATEGORY_REPLACED] = {"object", "live at exec"},
+    [CATEGORY_KEPT] = {"object", "kept by libraries"},
     [CATEGORY_LOANS] = {"buffer", "in flight"},
 };
 

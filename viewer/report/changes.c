@@ -71,9 +71,10 @@ void report_diff_text(FILE *out, const struct diff *diff, const struct report_op
                    counts[CHANGE_NEW], counts[CHANGE_GREW], counts[CHANGE_SHRANK], counts[CHANGE_GONE],
                    diff->unchanged);
     else
-        prose_line(&sides[NEW], doubtful ? STYLE_DOUBTFUL : STYLE_GOOD, "No change in %s%s.",
-                   text_counted(diff->unchanged, "record", &sides[NEW].scratch),
-                   doubtful ? ", but this is no full verdict, for the reasons at the top" : "");
+        prose_line(&sides[NEW], doubtful ? STYLE_DOUBTFUL : STYLE_GOOD, "No change in %s.",
+                   text_counted(diff->unchanged, "record", &sides[NEW].scratch));
+    if (doubtful)
+        prose_no_full_verdict(&sides[NEW]);
     prose_free(&sides[OLD]);
     prose_free(&sides[NEW]);
 }

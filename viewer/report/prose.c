@@ -3,11 +3,13 @@
 #include <stdarg.h>
 #include <string.h>
 
+#include "viewer/model/blame.h"
 #include "viewer/model/ranks.h"
+#include "viewer/model/shorten.h"
 #include "viewer/model/text.h"
 #include "viewer/model/verdict.h"
 
-enum { MOST_LINES = 48, MOST_COMMAND_BYTES = 200 };
+enum { MOST_LINES = 48, MOST_COMMAND_BYTES = 200, LONG_NAME_BYTES = 72 };
 
 void prose_line(struct prose *prose, enum style style, const char *format, ...)
 {
@@ -15,7 +17,7 @@ void prose_line(struct prose *prose, enum style style, const char *format, ...)
         [STYLE_HEADING] = "1", [STYLE_BAD] = "1;31", [STYLE_DOUBTFUL] = "1;35", [STYLE_GOOD] = "1;32"};
     va_list arguments;
     va_start(arguments, format);
-    const char *text = text_safe(text_vformat(&prose->scratch, format, arguments), &prose->scratch);
+    const char *text = text_safe(arena_vformat(&prose->scratch, format, arguments), &prose->scratch);
     va_end(arguments);
     if (prose->colour && codes[style])
         fprintf(prose->out, "\033[%sm%s\033[0m\n", codes[style], text);
@@ -28,6 +30,15 @@ enum style prose_style(enum category category)
     return FAIL_ON_DEFAULT >> category & 1 ? STYLE_BAD : SHOW_LOST >> category & 1 ? STYLE_DOUBTFUL : STYLE_HEADING;
 }
 
+/* The standard library's templates would bury the user's own frames, which are never shortened. */
+static const char *readable_title(const struct call *call, struct arena *arena)
+{
+    const char *title = call_title(call, arena);
+    for (int nesting = 1; nesting >= 0 && strlen(title) > LONG_NAME_BYTES && call_is_in_runtime(call); nesting--)
+        title = name_shorten(title, nesting, "...", arena);
+    return title;
+}
+
 static const char *call_line(struct prose *prose, call_id id)
 {
     if (id >= prose->calls.count)
@@ -37,7 +48,7 @@ static const char *call_line(struct prose *prose, call_id id)
     const struct call *call = run_call(prose->run, id);
     struct arena *arena = &prose->kept;
     bool is_code = call->kind == FRAME_RETURN || call->kind == FRAME_INTERRUPTED;
-    const char *line = call_title(call, arena);
+    const char *line = readable_title(call, arena);
     if (call->file && call->line)
         line = arena_format(arena, "%s %s", line, call_place(call, arena));
     else if (is_code && call->function && call->module)
@@ -69,12 +80,10 @@ static void write_whereabouts(struct prose *prose, const struct record *record)
 {
     const struct run *run = prose->run;
     uint32_t index = record_process(record), others = record->group ? record->group->processes - 1 : 0;
-    const struct process *process = &run_process_data(run, index)->process;
     if (record_ranks(record)->count)
         prose_line(prose, STYLE_PLAIN, "  %s", ranks_describe(record_ranks(record), &prose->scratch));
     else if (run->processes.count > 1)
-        prose_line(prose, STYLE_PLAIN, "  in %s (pid %u)%s%s",
-                   text_basename(run_string(run, index, process->executable)) ?: "a process", process->pid,
+        prose_line(prose, STYLE_PLAIN, "  in %s%s%s", run_process_title(run, index, &prose->scratch),
                    others ? " and " : "", others ? text_counted(others, "other process", &prose->scratch) : "");
 }
 
@@ -122,7 +131,7 @@ static void write_finding(struct prose *prose, const struct finding *finding)
                        text_counted(check->object_size, "byte", &prose->scratch), type->name ? " of " : "",
                        type->name ?: "");
         else
-            prose_line(prose, STYLE_PLAIN, "  the object: %s", type->title);
+            prose_line(prose, STYLE_PLAIN, "  the handle: %s", type->title);
     }
     write_stack(prose, finding->chain);
     for (uint32_t i = 0; i < check->related_count; i++) {
@@ -180,6 +189,11 @@ const char *prose_run_title(struct prose *prose, const struct query *query)
         title = arena_format(arena, "%s, %s", title, ranks_list(&ranks, arena));
     if (query->at.kind != MOMENT_END)
         title = arena_format(arena, "%s; at %s", title, moment_title(&query->at, arena));
+    array_each(scan, &run->scans)
+        if (query->at.scanned_only && scan->number == query->at.scan && run->traces.count == 1 && count > 1)
+            title = arena_format(arena, "%s, of %s alone", title, run_process_title(run, scan->process, arena));
+    if (query->filter.text)
+        title = arena_format(arena, "%s; only records with %s", title, text_shell(query->filter.text, arena));
     array_free(&ranks);
     return title;
 }
@@ -193,6 +207,11 @@ bool prose_doubts(struct prose *prose, const struct query *query, const char *pr
     bool any = doubts.count;
     array_free(&doubts);
     return any;
+}
+
+void prose_no_full_verdict(struct prose *prose)
+{
+    prose_line(prose, STYLE_DOUBTFUL, "This is no full verdict, for the reasons at the top.");
 }
 
 void prose_free(struct prose *prose)

@@ -26,4 +26,6 @@ void prose_details(struct prose *prose, const struct record *record);
 const char *prose_run_title(struct prose *prose, const struct query *query);
 /* The reasons why the run cannot be called clean, each behind `prefix`. Returns whether there were any. */
 bool prose_doubts(struct prose *prose, const struct query *query, const char *prefix);
+/* The closing line where there were. */
+void prose_no_full_verdict(struct prose *prose);
 void prose_free(struct prose *prose);

@@ -1,5 +1,7 @@
 #include "viewer/report/records.h"
 
+#include <string.h>
+
 #include "viewer/model/text.h"
 #include "viewer/model/verdict.h"
 
@@ -10,8 +12,7 @@ struct record record_of_group(const struct group *group)
 
 struct record record_of_finding(const struct finding *finding)
 {
-    bool error = finding->check.severity == SEVERITY_ERROR;
-    return (struct record){.finding = finding, .category = error ? CATEGORY_ERRORS : CATEGORY_WARNINGS};
+    return (struct record){.finding = finding, .category = category_of_check(&finding->check)};
 }
 
 static int compare_records(const void *left, const void *right)
@@ -84,5 +85,9 @@ const char *record_headline(const struct run *run, const struct record *record, 
     const char *phrase = verdict_phrase(record->category, group->tally, arena), *title = group_title(run, group, arena);
     if (record->category == CATEGORY_LIVE && group->class == CLASS_HEAP)
         phrase = arena_format(arena, "%s live", verdict_amount(group->tally, "block", arena));
+    /* "1 descriptor left open: file descriptor" would say it twice. */
+    if ((record->category == CATEGORY_FD || record->category == CATEGORY_MMAP) && title &&
+        strstr(title, verdict_noun(record->category)))
+        title = NULL;
     return title ? arena_format(arena, "%s: %s", phrase, title) : phrase;
 }

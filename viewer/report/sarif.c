@@ -117,7 +117,7 @@ static call_id blamed_call(const struct sarif *sarif, const struct record *recor
 {
     struct run *run = sarif->json.run;
     chain_id first = run_chain(run, record_chain(record)).caller;
-    call_id maker = record->group ? run_maker_of(run, record_process(record), record->group->site) : 0;
+    call_id maker = record->group ? record->group->maker : 0;
     for (chain_id chain = first; maker && chain; chain = run_chain(run, chain).caller)
         if (run_chain(run, chain).call == maker) {
             first = chain;

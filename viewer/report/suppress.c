@@ -112,9 +112,8 @@ static void add_kind(struct entry *entry, const struct record *record)
 
 static const char *entry_name(struct run *run, const struct record *record, struct arena *arena)
 {
-    uint32_t process = record_process(record);
-    call_id maker = record->group ? run_maker_of(run, process, record->group->site)
-                                  : run_chain(run, run_chain(run, record->finding->chain).caller).call;
+    call_id maker =
+        record->group ? record->group->maker : run_chain(run, run_chain(run, record->finding->chain).caller).call;
     const char *what = record->group ? category_name(record->category) : check_name(record->finding->check.kind);
     const struct call *call = run_call(run, maker);
     return arena_format(arena, "%s in %s", what,

@@ -68,13 +68,13 @@ static void write_records(struct prose *prose, const struct result *result, size
 }
 
 /* The built-in entries hide something in almost every run, which is not worth a word in a verdict. */
-static uint64_t suppressed_by_user(const struct run *run, const struct result *result)
+static const char *aside_on_suppressed(struct prose *prose, const struct result *result)
 {
     uint64_t count = 0;
     array_each(hidden, &result->suppressed)
-        if (hidden->entry < 0 || !run->suppressions->entries.at[hidden->entry].built_in)
+        if (hidden->entry < 0 || !prose->run->suppressions->entries.at[hidden->entry].built_in)
             count += hidden->tally.count;
-    return count;
+    return count ? arena_format(&prose->scratch, " (%s suppressed)", text_count(count).text) : "";
 }
 
 static void write_suppressed(struct prose *prose, const struct result *result)
@@ -111,7 +111,7 @@ static void write_totals(struct prose *prose, const struct result *result)
     struct arena *arena = &prose->scratch;
     prose_line(prose, STYLE_HEADING, "Totals");
     for (enum category category = 0; category < CATEGORY_LOANS; category++) {
-        const char *word = category_name(category == CATEGORY_REPLACED ? CATEGORY_LIVE : category);
+        const char *word = category_name(category_word(category));
         if (result->totals[category].count)
             prose_line(prose, STYLE_PLAIN, "  %s: %s%s", verdict_state(category),
                        verdict_amount(result->totals[category], verdict_noun(category), arena),
@@ -190,8 +190,10 @@ void report_text(FILE *out, struct run *run, const struct result *result, const 
     write_moments(&prose);
     if (doubtful || (moment_has_verdicts(&result->query.at) && !findings_in_a_line(result, &prose.scratch))) {
         putc('\n', out);
-        prose_line(&prose, doubtful ? STYLE_DOUBTFUL : STYLE_GOOD, "%s",
-                   doubtful ? "This is no full verdict, for the reasons at the top." : "No leaks found.");
+        if (doubtful)
+            prose_no_full_verdict(&prose);
+        else
+            prose_line(&prose, STYLE_GOOD, "No leaks found%s.", aside_on_suppressed(&prose, result));
     }
     if (prose.lacks_lines) {
         putc('\n', out);
@@ -206,11 +208,10 @@ void report_verdict(FILE *out, struct run *run, const struct result *result, con
 {
     struct prose prose = {.out = out, .run = run};
     const char *found = findings_in_a_line(result, &prose.scratch);
-    uint64_t hidden = suppressed_by_user(run, result);
-    const char *aside = hidden ? arena_format(&prose.scratch, " (%s suppressed)", text_count(hidden).text) : "";
     write_notes(&prose, &result->query, prefix);
     if (!prose_doubts(&prose, &result->query, prefix) || found)
-        prose_line(&prose, STYLE_PLAIN, "%s%s%s", prefix, found ?: "no leaks found", aside);
+        prose_line(&prose, STYLE_PLAIN, "%s%s%s", prefix, found ?: "no leaks found",
+                   aside_on_suppressed(&prose, result));
     write_since_last_scan(&prose, result, prefix);
     prose_free(&prose);
 }

@@ -204,7 +204,7 @@ const char *lens_showing(const struct lens *lens, struct arena *arena)
         return "lost";
     const char *list = "";
     for (enum category category = 0; category < CATEGORY_COUNT; category++)
-        if (show & ~SHOW_CHECKS & 1U << category)
+        if (show & ~SHOW_CHECKS & ~SHOW(KEPT) & 1U << category)
             list = arena_format(arena, "%s%s%s", list, *list ? "," : "", category_name(category));
     return list;
 }

@@ -7,8 +7,8 @@
 #include <wchar.h>
 
 #include "format/base/arena.h"
+#include "viewer/model/shorten.h"
 #include "viewer/model/text.h"
-#include "viewer/tui/names.h"
 
 enum { MAX_NESTING_SHOWN = 3 };
 

@@ -1,7 +1,7 @@
 /* One finding: what happened, to which object, and every stack that has a part in it. */
 #include "viewer/model/ranks.h"
+#include "viewer/model/shorten.h"
 #include "viewer/model/text.h"
-#include "viewer/tui/names.h"
 #include "viewer/tui/views/items.h"
 #include "viewer/tui/views/sheet.h"
 #include "viewer/tui/words.h"

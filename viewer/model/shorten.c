@@ -1,4 +1,4 @@
-#include "viewer/tui/names.h"
+#include "viewer/model/shorten.h"
 
 #include <ctype.h>
 #include <stdbool.h>
