@@ -8,7 +8,7 @@
 #include "recorder/probe/allocator.h"
 #include "recorder/probe/signals.h"
 
-enum { RINGS_TRIED_FOR_REUSE = 8 };
+enum { RINGS_TRIED_FOR_REUSE = 8, CREATION_PATIENCE_MICROSECONDS = 1000000 };
 
 _Static_assert(sizeof(struct ring) + sizeof(struct thread) <= RING_HEADER_BYTES, "the thread fits its ring's header");
 _Static_assert(sizeof(struct channel) <= CHANNEL_HEADER_BYTES, "the channel fits its header");
@@ -19,6 +19,7 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static void *segments[MAX_SEGMENTS];
 static _Atomic uint32_t ring_count;
 static uint32_t next_tried;
+static _Atomic uint32_t creations; /* a bit for each that is under way */
 
 static struct thread *thread_at(uint32_t index)
 {
@@ -37,6 +38,7 @@ void threads_reset(void)
     keep_to_this_process(probe.channel, CHANNEL_HEADER_BYTES + ring_bytes(0));
     lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
     ring_count = 0;
+    creations = 0;
     thread_current = NULL;
 }
 
@@ -123,11 +125,43 @@ static struct thread *take_ring(struct thread **place)
     return *place;
 }
 
+uint32_t thread_creation_begin(void)
+{
+    static _Atomic uint32_t count;
+    /* Entering first keeps the creator from waiting for itself. */
+    struct thread *thread = thread_enter();
+    if (!thread)
+        return 0;
+    thread_leave(thread);
+    uint32_t creation = 1U << count++ % 32;
+    creations |= creation;
+    return creation;
+}
+
+void thread_creation_end(uint32_t creation)
+{
+    if (atomic_fetch_and(&creations, ~creation) & creation)
+        futex_wake(&creations);
+}
+
+/* A signal handler may keep a creator from ever finishing. */
+static void await_creations(void)
+{
+    uint64_t deadline = clock_microseconds() + CREATION_PATIENCE_MICROSECONDS;
+    for (uint32_t current = creations, awaited = current; awaited &= current; current = creations)
+        if (clock_microseconds() < deadline)
+            futex_wait(&creations, current, CREATION_PATIENCE_MICROSECONDS);
+        else
+            thread_creation_end(awaited);
+}
+
 struct thread *thread_enter_slowly(uintptr_t frame)
 {
     if (!probe_start())
         return NULL;
     KEEP_ERRNO();
+    if (!thread_current)
+        await_creations();
     struct thread *thread = thread_current ?: take_ring(&thread_current);
     while (thread && thread->entered_at) {
         /* A handler runs below the frame that it interrupted. From above, that frame must have been left. */

@@ -34,6 +34,11 @@ extern __thread struct thread *thread_current;
 void threads_reset(void);
 void threads_forget_stacks(void);
 
+/* A new thread may free the variable that received its id. So it waits, on first entering, for the creations that are
+ * between these two calls. */
+uint32_t thread_creation_begin(void);
+void thread_creation_end(uint32_t creation);
+
 struct thread *thread_enter_slowly(uintptr_t frame);
 void thread_make_room(struct thread *thread, uint32_t words);
 uint32_t thread_next_stamp(uint64_t key);

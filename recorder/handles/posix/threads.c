@@ -49,6 +49,21 @@ static void tell_name(pthread_t thread, const char *name)
     handle_relabel(HANDLE_THREAD, thread, label);
 }
 
+#define CREATES(name, attributes)                        \
+    EXPORT_WRAPPER(name)                                 \
+    {                                                    \
+        FORWARD(name);                                   \
+        uint32_t creation = thread_creation_begin();     \
+        uintptr_t result = real(PASS_WORDS);             \
+        if (!(int)result)                                \
+            started(&call, *(pthread_t *)a, attributes); \
+        thread_creation_end(creation);                   \
+        return result;                                   \
+    }
+
+CREATES(pthread_create, (const pthread_attr_t *)b)
+CREATES(thrd_create, NULL)
+
 #define RELEASE handle_release(&call, HANDLE_THREAD, a, NULL)
 
 /* What follows a call that returned 0, which is success for all of them. */
@@ -63,8 +78,6 @@ static void tell_name(pthread_t thread, const char *name)
         return result;                       \
     }
 
-THREAD_CALL(pthread_create, started(&call, *(pthread_t *)a, (const pthread_attr_t *)b))
-THREAD_CALL(thrd_create, started(&call, *(pthread_t *)a, NULL))
 THREAD_CALL(pthread_join, RELEASE)
 THREAD_CALL(pthread_tryjoin_np, RELEASE)
 THREAD_CALL(pthread_timedjoin_np, RELEASE)
