@@ -75,6 +75,8 @@ struct progress {
 struct trace *trace_open(const char *path, struct error *error);
 /* Loads what a growing trace has gained, and returns whether there was anything. Tables may move; strings do not. */
 bool trace_refresh(struct trace *trace);
+/* Opening verifies only the beginning of a large trace. This reads the rest, and corrects `condition`. */
+void trace_verify(struct trace *trace);
 void trace_close(struct trace *trace);
 /* Frees the rows of `stacks` and `frames`, the largest tables, of a trace that is not growing; their counts stay. The
  * first call also trims other tables, which may move. */

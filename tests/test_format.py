@@ -89,6 +89,16 @@ def test_a_trace_of_version_1_still_gives_its_report(work):
     assert contains(work.report(trace=KEPT), json.loads(KEPT.with_suffix(".json").read_text()))
 
 
+@pytest.mark.parametrize("kind", [second_reader.DATA, 99])
+def test_a_changed_byte_that_no_report_needs_is_found_in_a_large_trace(work, kind):
+    *chunks, end = second_reader.chunks(KEPT.read_bytes())
+    data = trace_file([*chunks, *[(99, bytes(1 << 20))] * 65, (kind, b"\0far away"), end])
+    for content, complete in (data, True), (data.replace(b"far away", b"far awry"), False):
+        (work.path / "run.trail").write_bytes(content)
+        assert work.report()["complete"] == complete
+        assert json.loads(work.leaktrail("diff", "--format", "json", KEPT, "run.trail").stdout)["complete"] == complete
+
+
 def test_unknown_chunks_tables_and_columns_are_skipped(work, story):
     def widen(kind, columns):
         rows = len(columns[0])

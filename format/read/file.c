@@ -11,7 +11,7 @@
 #include "format/base/memory.h"
 
 enum {
-    /* Opening verifies this many bytes of data chunks, and leaves the rest to the calls that use them. */
+    /* Opening verifies this many bytes of data chunks, and leaves the rest to their users and trace_verify. */
     VERIFIED_BYTES = 64 << 20,
     /* Where there are no locks, a trace counts as growing for this long after it was last written. */
     GROWING_SECONDS = 10,
@@ -161,7 +161,10 @@ static void load_chunks(struct reading *reading, uint64_t size, bool growing)
         if (chunk.offset + chunk.size > size)
             return;
         verified += header.kind == CHUNK_CATALOG ? 0 : chunk.size;
-        chunk.damaged = (header.kind == CHUNK_CATALOG || verified <= VERIFIED_BYTES) && !read_payload(reading, &chunk);
+        if (header.kind == CHUNK_CATALOG || verified <= VERIFIED_BYTES)
+            chunk.damaged = !read_payload(reading, &chunk);
+        else
+            array_push(&file->unverified, chunk);
         if (chunk.damaged && growing)
             return;
         load_chunk(reading, header.kind, chunk);
@@ -267,6 +270,18 @@ bool trace_refresh(struct trace *trace)
     return trace->condition != condition || trace->file->offset != offset;
 }
 
+void trace_verify(struct trace *trace)
+{
+    if (!trace->file->unverified.count)
+        return;
+    struct reading reading = reading_begin(trace, NULL);
+    array_each(chunk, &trace->file->unverified)
+        if (!read_payload(&reading, chunk))
+            reading_fail(&reading);
+    array_free(&trace->file->unverified);
+    reading_end(&reading);
+}
+
 /* A table that is already tight does not move. */
 #define array_trim(array)                                                                                            \
     ((array)->capacity > (array)->count                                                                              \
@@ -323,6 +338,7 @@ void trace_close(struct trace *trace)
     }
     array_free(&file->processes);
     array_free(&file->chunks);
+    array_free(&file->unverified);
     array_free(&file->scans);
     map_free(&file->checks);
     arena_free(&file->arena);

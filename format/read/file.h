@@ -46,6 +46,7 @@ struct trace_file {
     struct arena arena;
     struct arena symbols;                  /* apart, so that they can be dropped with the frames */
     ARRAY(struct data_chunk) chunks;       /* by chunk_id */
+    ARRAY(struct data_chunk) unverified;   /* by opening, of any kind */
     ARRAY(struct process_index) processes; /* by process_id */
     ARRAY(struct pieces) scans;            /* beside trace->scans */
     struct map checks;                     /* number to index + 1 */

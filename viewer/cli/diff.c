@@ -50,6 +50,8 @@ static int compare(struct request *request, struct run *const runs[2], diff_writ
     FILE *out = output_open(request, error);
     if (!out)
         return EXIT_TROUBLE;
+    run_verify(runs[OLD]);
+    run_verify(runs[NEW]);
     struct diff diff = {0};
     queries[OLD].paths = queries[NEW].paths = write == report_diff_text;
     diff_compute(&diff, runs, queries, NULL);

@@ -60,6 +60,7 @@ static int write_report(struct request *request, struct run *run, const struct f
     FILE *out = request_query(request, run, OPTION_AT, &query, error) ? output_open(request, error) : NULL;
     if (!out)
         return EXIT_TROUBLE;
+    run_verify(run);
     query.by = format->by_stack_only ? BY_STACK : query.by;
     query.merge_states = format->merges_states;
     query.paths = format->has_paths;

@@ -245,6 +245,12 @@ void run_take_stacks(struct run *run, struct run_trace *source)
     run->off_the_shelf = source;
 }
 
+void run_verify(struct run *run)
+{
+    array_each(source, &run->traces)
+        trace_verify(source->trace);
+}
+
 enum trace_condition run_condition(const struct run *run)
 {
     enum trace_condition worst = run->unreadable.count ? TRACE_DAMAGED : TRACE_COMPLETE;

@@ -76,6 +76,8 @@ void run_close(struct run *run);
  * until it is called for another, as every function that takes a stack or a site may do. */
 void run_take_stacks(struct run *run, struct run_trace *source);
 
+/* Reads what opening has left unverified in large traces. */
+void run_verify(struct run *run);
 /* The worst condition of any trace. */
 enum trace_condition run_condition(const struct run *run);
 
