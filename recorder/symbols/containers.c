@@ -33,6 +33,19 @@ static struct clue clue_in_cxx(struct binary *binary, Dwarf_Die *function)
     return (struct clue){type, 0, is_node(memo_text(binary->memo, type.name)) ? CONTAINED_ALONE : CONTAINED_IN_ARRAY};
 }
 
+/* Its `new` goes straight into a member that optimisers dissolve, or through parameters that have no place yet. */
+static struct clue clue_in_make_unique(struct binary *binary, Dwarf_Die *function)
+{
+    const char *name = die_text(function, DW_AT_name);
+    Dwarf_Die declaration = die_declaration(*function), type;
+    if (!name || !(starts_with(name, "make_unique<") || starts_with(name, "make_unique_for_overwrite<")) ||
+        !(die_first_child_type(&declaration, DW_TAG_template_type_parameter, &type) ||
+          die_first_child_type(function, DW_TAG_template_type_parameter, &type)) ||
+        (dwarf_tag(&type) == DW_TAG_array_type && !die_follow(&type, DW_AT_type, &type)))
+        return (struct clue){0};
+    return (struct clue){types_describe(binary, &type), 0, NOT_CONTAINED};
+}
+
 static struct clue clue_in_rust(struct binary *binary, Dwarf_Die *function)
 {
     struct arena arena = {0};
@@ -62,7 +75,9 @@ struct clue containers_clue(struct binary *binary, uint64_t address)
         else if (language == LANGUAGE_RUST)
             clue = clue_in_rust(binary, call);
         if (clue.type.kind)
-            break;
+            return clue;
     }
+    if (place->calls.count)
+        clue = clue_in_make_unique(binary, place->calls.at);
     return clue;
 }

@@ -73,6 +73,8 @@ SITE void objects()
     keep(names);
     auto owned = std::make_unique<geo::Circle>(); // type: geo::Circle
     keep(owned.release());
+    keep(std::make_unique<geo::Box<float>>().release()); // type: geo::Box<float>
+    keep(std::make_unique<double[]>(five).release());    // type: double[]
 }
 
 SITE void containers()
