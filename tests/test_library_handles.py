@@ -31,6 +31,8 @@ def test_a_correct_ucx_program_shows_only_its_own_leak(work):
 def test_ucx_sees_unmaps_by_its_other_kind_of_hook_too(work):
     report, _ = run_ucx(work, "ucp_address_t", UCX_MEM_MMAP_HOOK_MODE="reloc")
     assert types(report) == {"ucp_address_t": 1}
+    assert not lost(report) and not report["processes"][0]["scanned"]
+    assert "UCX put its own allocator" in work.leaktrail("report", "run.trail").stdout
 
 
 @pytest.mark.parametrize("kind", ["ucp_address_t", "ucp_config_t", "ucp_datatype_t", "ucp_rkey_h", "packed ucp_rkey_h",

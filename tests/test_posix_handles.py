@@ -67,7 +67,7 @@ def test_standard_and_inherited_descriptors_are_no_leak(work):
     assert not leaked(work.report())
 
 
-@pytest.mark.parametrize("scenario", ["children", "cancellation_and_signals"])
+@pytest.mark.parametrize("scenario", ["children", "cancellation_and_signals", "freed_ids"])
 def test_only_the_one_leak_is_found(work, scenario):
     assert leakers(run(work, scenario)) == {("leak_open", "file descriptor"): 1}
 
@@ -93,6 +93,13 @@ def test_mappings_follow_partial_unmaps_and_mremap(work):
     assert found == {"leak_both_ends": (2, 8 * PAGESIZE, ["anonymous"]), "leak_shrunk": (1, 10, ["anonymous"]),
                      "leak_failed_remap": (1, 3 * PAGESIZE, ["anonymous"]),
                      "leak_grown_file": (1, 50 * PAGESIZE, ["/dev/zero"])}
+
+
+def test_what_raw_system_calls_open_and_unmap(work):
+    report = run(work, "raw_calls")
+    assert leakers(report) == {("leak_raw_socket", "file descriptor"): 1, ("leak_raw_copy", "file descriptor"): 1,
+                               ("leak_raw_rest", "mapping"): 1}
+    assert total(made_in(report, "leak_raw_rest")) == (1, PAGESIZE)
 
 
 def test_handles_are_judged_where_the_heap_cannot_be_read(work):

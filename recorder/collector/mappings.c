@@ -4,6 +4,7 @@
 
 #include "format/base/memory.h"
 #include "recorder/collector/image.h"
+#include "recorder/scan/memory.h"
 
 /* Ranges in the tree never overlap, so a search finds one that overlaps its key. */
 static int by_range(const void *a, const void *b)
@@ -107,6 +108,25 @@ void mappings_apply(struct image *image, struct reader *reader, enum message_kin
             lent_unmapped(image, reader, range, stack);
         cut(image, range, call == MAP_CALL_SHMAT, stack, kind == MESSAGE_REMAP ? &reader->remapping : NULL);
     }
+}
+
+void mappings_verify(struct image *image, pid_t tid)
+{
+    range_list gone = {0}, present = {0};
+    mapping_list list = mappings_list(&image->mappings);
+    array_each(mapping, &list)
+        if (mapping->object)
+            ranges_add(&gone, mapping->range);
+    area_list areas = gone.count ? memory_areas(tid) : (area_list){0};
+    array_each(area, &areas)
+        ranges_add(&present, area->range);
+    ranges_subtract(&gone, &present);
+    for (size_t i = 0; areas.count && i < gone.count; i++)
+        cut(image, gone.at[i], false, 0, NULL);
+    array_free(&list);
+    array_free(&areas);
+    array_free(&present);
+    array_free(&gone);
 }
 
 const struct mapping *mappings_at(const struct mappings *mappings, uint64_t address)

@@ -1,6 +1,8 @@
 /* The memory that an image has mapped: the program's, which are objects and roots, and the allocator's. */
 #pragma once
 
+#include <sys/types.h>
+
 #include "format/records.h"
 #include "recorder/probe/messages.h"
 #include "recorder/scan/ranges.h"
@@ -30,6 +32,8 @@ struct mappings {
 
 void mappings_apply(struct image *image, struct reader *reader, enum message_kind kind, enum map_call call,
                     const struct map_message *message);
+/* Drops what the stopped process has unmapped where no wrapper saw it. */
+void mappings_verify(struct image *image, pid_t tid);
 /* NULL if there is none. */
 const struct mapping *mappings_at(const struct mappings *mappings, uint64_t address);
 /* By address. The caller frees the list. */

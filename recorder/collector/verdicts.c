@@ -160,6 +160,7 @@ static bool scan_stopped(struct image *image, const struct stop *stop, const str
     array_each(thread, &input->threads)
         input->first_thread_ended &= (pid_t)thread->tid != image->pid && (pid_t)thread->tid != image->own_pid;
     descriptors_verify(image, input->pid);
+    mappings_verify(image, input->pid);
     gather(image, publication);
     if (!scan_run(input, &publication->result, error)) {
         publish_discard(publication);
@@ -197,6 +198,7 @@ static void judge_handles_alone(struct image *image)
     struct publication *publication = memory_zeroed(1, sizeof *publication);
     struct scan_result *result = &publication->result;
     descriptors_verify(image, image->pid);
+    mappings_verify(image, image->pid);
     gather(image, publication);
     result->states = memory_zeroed(publication->input.blocks.count + 1, sizeof *result->states);
     result->verdicts = memory_resize(NULL, publication->input.blocks.count + 1, sizeof *result->verdicts);

@@ -100,10 +100,34 @@ UCP_CALLS(X)
 static const struct hook hooks[] = {UCP_CALLS(LIBRARY_HOOK)};
 static struct library ucp = {"ucp_init_version", hooks, .hook_count = COUNT_OF(hooks)};
 
+static word_function *real_set_event_handler;
+static size_t (*own_heap_bytes)(void);
+
+/* Where UCX cannot see malloc unmap memory, it redirects every module to an allocator of its own, whose free ignores
+ * older blocks. Those would look lost, and no later one would be seen. */
+static uintptr_t wrap_set_event_handler(WORDS)
+{
+    uintptr_t result = real_set_event_handler(PASS_WORDS);
+    if (own_heap_bytes())
+        thread_tell(MESSAGE_UCX_TOOK_HEAP, "", 0);
+    return result;
+}
+
+static void watch_allocator(const struct loaded_module *module)
+{
+    static const struct hook hook = {"ucm_set_event_handler", wrap_set_event_handler, (void **)&real_set_event_handler};
+    static struct library ucm = {"ucm_dlmalloc_footprint", &hook, .hook_count = 1};
+    library_hook(&ucm, module);
+    const Elf64_Sym *symbol = ucm.module == module ? dynamic_find(&module->dynamic, ucm.symbol) : NULL;
+    if (symbol)
+        own_heap_bytes = dynamic_address(&module->dynamic, symbol);
+}
+
 void ucx_hook(const struct loaded_module *module)
 {
     static const char *const lower_layers[] = {"uct_md_open", "ucs_status_string", "ucm_mmap"};
     library_hook(&ucp, module);
+    watch_allocator(module);
     for (size_t i = 0; i < COUNT_OF(lower_layers) && module->role == MODULE_PLAIN; i++)
         if (dynamic_find(&module->dynamic, lower_layers[i]))
             handles_claim_module(module);

@@ -35,6 +35,7 @@ enum message_kind {
     MESSAGE_LOAN, /* see recorder/handles/buffers/messages.h */
     MESSAGE_MPI,  /* see recorder/handles/mpi/messages.h */
     MESSAGE_SANDBOXED,
+    MESSAGE_UCX_TOOK_HEAP,
     MESSAGE_EXEC,
     MESSAGE_EXEC_FAILED, /* the body is the pid */
 

@@ -7,7 +7,7 @@
 /* Older headers lack these, which have the same number on every CPU. */
 enum { IO_URING_SETUP = 425, PIDFD_OPEN = 434, OPENAT2 = 437, PIDFD_GETFD = 438, MEMFD_SECRET = 447 };
 
-/* NULL for a call that makes no descriptor; empty where a scan will find the path. */
+/* NULL for a call that makes no descriptor; empty where a scan will find what it is. */
 static const char *label_of(long number)
 {
     switch (number) {
@@ -15,6 +15,12 @@ static const char *label_of(long number)
     case SYS_open:
 #endif
     case SYS_openat:
+    case SYS_dup:
+    case SYS_socket:
+    case SYS_accept4:
+    case SYS_epoll_create1:
+    case SYS_inotify_init1:
+    case SYS_timerfd_create:
     case SYS_memfd_create:
     case OPENAT2:
     case PIDFD_GETFD:

@@ -2,10 +2,12 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <malloc.h>
 #include <pthread.h>
 #include <signal.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/socket.h>
 #include <sys/syscall.h>
 #include <sys/time.h>
 #include <sys/wait.h>
@@ -175,6 +177,27 @@ static SITE void threads(void)
     leak_running();
 }
 
+static void *frees_its_id(void *id)
+{
+    MUST(!pthread_detach(pthread_self()));
+    free(id);
+    detached_themselves++;
+    return NULL;
+}
+
+/* The larger blocks are unmapped when freed. */
+static SITE void freed_ids(void)
+{
+    MUST(mallopt(M_MMAP_THRESHOLD, 1 << 19));
+    for (int i = 0; i < 1000; i++) {
+        pthread_t *id = malloc(i % 2 ? sizeof *id : 1 << 20);
+        MUST(!pthread_create(id, NULL, frees_its_id, id));
+        while (detached_themselves <= i)
+            usleep(10);
+    }
+    leak_open();
+}
+
 static void *renames_itself(void *by_prctl)
 {
     void *block = malloc(1);
@@ -215,6 +238,21 @@ static SITE void mappings(void)
     MUST(!munmap(area, PAGES(1)) && !munmap(area, PAGES(6)));
 }
 
+LEAK(raw_socket, syscall(SYS_socket, AF_UNIX, SOCK_STREAM, 0) > 0)
+LEAK(raw_copy, syscall(SYS_dup, STDERR_FILENO) > 0)
+
+static SITE void leak_raw_rest(void)
+{
+    MUST(!syscall(SYS_munmap, anonymous(3), PAGES(2)));
+}
+
+static SITE void raw_calls(void)
+{
+    char *area = anonymous(9);
+    leak_raw_socket(), leak_raw_copy(), leak_raw_rest();
+    MUST(!syscall(SYS_munmap, area, PAGES(9)));
+}
+
 static SITE void unreadable(void)
 {
     MUST(!prctl(PR_SET_DUMPABLE, 0));
@@ -226,7 +264,8 @@ int main(int argc, char **argv)
 {
 #define SCENARIO(name) (argc > 1 && !strcmp(argv[1], #name) ? name() : (void)0)
     SCENARIO(streams), SCENARIO(standard_and_inherited), SCENARIO(children), SCENARIO(cancellation_and_signals);
-    SCENARIO(threads), SCENARIO(names), SCENARIO(mappings), SCENARIO(unreadable);
+    SCENARIO(threads), SCENARIO(names), SCENARIO(mappings), SCENARIO(unreadable), SCENARIO(freed_ids);
+    SCENARIO(raw_calls);
     scrub();
     return 0;
 }
