@@ -88,11 +88,16 @@ def test_a_child_forked_into_an_ipc_namespace_is_named(work, program):
     assert "not recorded" in done.stderr and "no leaks" not in done.stderr
 
 
+def become_job():
+    os.setpgid(0, 0)
+    signal.signal(signal.SIGTSTP, signal.SIG_DFL)
+
+
 @pytest.mark.parametrize("resumed", ["job", "command"])
 def test_record_stops_and_goes_on_with_a_command_that_stops_itself(work, resumed):
     with subprocess.Popen([LEAKTRAIL, "record", "-o", "run.trail", "sh", "-c", "echo $$; kill -TSTP $$; exit 5"],
                           cwd=work.path, env=work.env, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL,
-                          preexec_fn=lambda: (os.setpgid(0, 0), signal.signal(signal.SIGTSTP, signal.SIG_DFL))) as record:
+                          preexec_fn=become_job) as record:
         try:
             command = int(record.stdout.readline())
             deadline = time.monotonic() + 60
