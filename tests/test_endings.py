@@ -79,8 +79,11 @@ def unshare(work, *flags):
 
 
 def test_processes_in_a_pid_namespace_are_scanned(work, program):
-    work.record(*unshare(work, "--pid", "--fork"), "sh", "-c", f"({program} twice; true); ({program}); {program}; true")
-    assert_scanned_and_lost(work.report(), blocks=3)
+    work.record(*unshare(work, "--pid", "--fork"), "sh", "-c",
+                f"kill $$; ({program} twice; true); ({program}); {program}; true")
+    report = work.report()
+    assert_scanned_and_lost(report, blocks=3)
+    assert all(process["end"] != "signal" for process in report["processes"])
 
 
 def test_a_child_forked_into_an_ipc_namespace_is_named(work, program):

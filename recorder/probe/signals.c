@@ -52,7 +52,8 @@ static bool is_own_trap(int signal, const siginfo_t *info, const void *context)
 static void on_fatal(int signal, siginfo_t *info, void *context)
 {
     KEEP_ERRNO();
-    if (is_own_trap(signal, info, context) || defer(signal))
+    /* The first process of a PID namespace is not ended by a signal that it has no handler for. */
+    if (is_own_trap(signal, info, context) || (probe.pid == 1 && !(faults & BIT(signal))) || defer(signal))
         return;
     ucontext_t *interrupted = context;
     ending_by_signal(signal, interrupted);

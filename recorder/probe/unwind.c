@@ -115,7 +115,8 @@ static void walk_carefully(struct thread *thread, uint32_t count)
             (rule.kind == RULE_REALIGNED && !probe_can_read((void *)cfa_base(frame, rule), &page)))
             break;
         struct slots slots = slots_of(frame, rule);
-        if (!probe_can_read(slots.return_address, &page) || (slots.fp && !probe_can_read(slots.fp, &page)))
+        if (!slots.return_address || !probe_can_read(slots.return_address, &page) ||
+            (slots.fp && !probe_can_read(slots.fp, &page)))
             break;
         struct caller next = caller_of(frame, slots);
         if (next.sp <= frame->sp || !next.pc || next.pc > FRAME_ADDRESS_MASK || (guessed && !follows_call(next.pc)))
