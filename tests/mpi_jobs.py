@@ -1,8 +1,10 @@
 """Builds and runs the programs of tests/programs/mpi, and reads what they say must be found in them."""
+import fcntl
 import json
 import os
 import platform
 import re
+import shutil
 from collections import Counter
 
 import pytest
@@ -11,8 +13,7 @@ from harness import LEAKTRAIL, PROGRAMS
 
 SOURCES = PROGRAMS / "mpi"
 LAUNCHERS = {
-    # Otherwise it would kill the slower rank of a job that leaks a session.
-    "mpich": "env UCX_TLS=self,sm mpirun.mpich -disable-auto-cleanup -launcher fork -hosts localhost -n".split(),
+    "mpich": "env UCX_TLS=self,sm mpirun.mpich -launcher fork -hosts localhost -n".split(),
     "openmpi": ["mpirun.openmpi", *(["--allow-run-as-root"] if os.geteuid() == 0 else []),
                 *"--oversubscribe --bind-to none --mca mpi_yield_when_idle 1 --mca pml ob1 --mca btl self,vader"
                  " --mca osc sm,pt2pt --mca oob_tcp_if_include lo -n".split()],
@@ -25,12 +26,17 @@ def build(work, library, source, *flags):
     return work.compile(SOURCES / source, *flags, compiler=f"{driver}.{library}")
 
 
-def record_job(work, library, ranks, *command, flags=(), **options):
+def record_job(work, library, ranks, *command, flags=(), launcher_flags=(), **options):
     """Records each rank into a new folder `job`."""
-    work.run("rm", "-rf", "job")
-    (work.path / "job").mkdir()
-    return work.run(*LAUNCHERS[library], ranks, LEAKTRAIL, "record", "-o", "job/run.trail", *flags, "--", *command,
-                    **options)
+    folder = work.path / "job"
+    shutil.rmtree(folder, ignore_errors=True)
+    folder.mkdir()
+    done = work.run(*LAUNCHERS[library], ranks, *launcher_flags, LEAKTRAIL, "record", "-o", "job/run.trail", *flags,
+                    "--", *command, **options)
+    for trace in folder.iterdir():
+        with trace.open() as file:
+            fcntl.lockf(file, fcntl.LOCK_SH)  # the launcher does not wait for the collector of a rank that it killed
+    return done
 
 
 def shown(work, trace="job"):

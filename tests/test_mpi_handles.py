@@ -1,5 +1,4 @@
 """MPI handles, on the real libraries."""
-import fcntl
 import re
 import shutil
 from pathlib import Path
@@ -76,7 +75,9 @@ def test_a_correct_program_reports_nothing_and_each_leak_is_found(work, library)
                                                  "definite,indirect,possible,handles,fd,mmap,thread,errors,warnings"])
     assert not found(shown(work), "handles.c")
 
-    record_job(work, library, 2, program, "leak", status=None)
+    # MPICH's launcher takes a leaked session for a crash, and would kill the slower rank.
+    spare = ["-disable-auto-cleanup"] if library == "mpich" else []
+    record_job(work, library, 2, program, "leak", launcher_flags=spare, status=None)
     report = shown(work)
     tags = ["expect", "expect4"] if library == "mpich" else ["expect"]
     assert found(report, "handles.c") == expected("handles.c", 2, *tags)
@@ -138,8 +139,6 @@ def test_an_exception_from_an_error_handler(work, library):
 ])
 def test_a_call_that_ends_the_job_shows_its_handles(work, library, way, check, mentions):
     record_job(work, library, 1, build(work, library, "endings.c"), way, status=None)
-    with open(work.path / "job" / "run.0.trail") as trace:
-        fcntl.lockf(trace, fcntl.LOCK_SH)  # the launcher does not wait for the collector of a rank that it has killed
     assert ("end", check) in found(shown(work), "endings.c")
     assert {c["severity"] for c in shown(work)["checks"]} == {"error"}
     text = work.leaktrail("report", "--show", "errors", "job").stdout

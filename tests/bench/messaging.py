@@ -48,7 +48,7 @@ def pending(bench: Bench) -> None:
 
 def hpcc(bench: Bench) -> None:
     example = Path("/usr/share/doc/hpcc/examples/_hpccinf.txt").read_text()
-    settings = re.sub(r"(?m)^\d+( +Ps)", r"1\1", re.sub(r"(?m)^\d+( +Ns)", r"3000\1", example))
+    settings = re.sub(r"(?m)^\d+( +Ps)", r"1\1", re.sub(r"(?m)^\d+( +Ns)", r"2000\1", example))
     (bench.folder / "hpccinf.txt").write_text(settings)
     native, default, strict = (cost.wall for cost in bench.fastest(*jobs(bench, "openmpi", 2, "hpcc")))
     print(f"     {native:.2f} s, {default:.2f} recorded, {strict:.2f} strict")

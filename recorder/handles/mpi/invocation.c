@@ -69,10 +69,32 @@ static bool posts(const struct mpi_call *call)
     return call->new_request != ABSENT || (call->rule >= RULE_access && call->rule <= RULE_allocate);
 }
 
+static inline void unpack(struct invocation *in)
+{
+    const struct mpi_call *call = in->call;
+    memory_clear(&in->unpacked, offsetof(struct invocation, few_requests) - offsetof(struct invocation, unpacked));
+    in->unpacked = true;
+    in->handle.name = call->name;
+    in->handle.function = call->real;
+    /* Word by word, since wider loads would stall on the stub's stores. */
+    const volatile struct stub_frame *saved = in->frame;
+    in->handle.caller = (struct caller){saved->caller.pc, saved->caller.sp, saved->caller.fp};
+    for (unsigned i = 0; i < ARCH_ARGUMENT_REGISTERS; i++)
+        in->arguments[i] = saved->registers[i];
+    for (unsigned i = ARCH_ARGUMENT_REGISTERS; i < call->argument_count; i++)
+        in->arguments[i] = ((const uintptr_t *)saved->caller.sp)[i - ARCH_ARGUMENT_REGISTERS];
+}
+
 static void report_error_path(const struct invocation *in)
 {
-    if ((uintptr_t)current > (uintptr_t)in && current->self == current)
-        faults_failing(current, mpi_int(in, ROLE_code));
+    struct invocation *failing = current;
+    if ((uintptr_t)failing <= (uintptr_t)in || failing->self != failing)
+        return;
+    if (!failing->unpacked) {
+        unpack(failing);
+        requests_use_all(failing);
+    }
+    faults_failing(failing, mpi_int(in, ROLE_code));
 }
 
 /* What a callback does is the program's doing, in whichever module it lies. */
@@ -151,21 +173,13 @@ static inline void enter(struct invocation *in)
     in->handle.nested = in->handle.caller.pc - mpi.start < mpi.end - mpi.start;
 }
 
-__attribute__((used)) intptr_t mpi_invoke(uint32_t number, const struct stub_frame *frame)
+static __attribute__((noinline)) intptr_t invoke(const struct mpi_call *call, const struct stub_frame *frame)
 {
     struct invocation in, *outer = current;
-    const struct mpi_call *call = &mpi_calls[number];
-    memory_clear(&in, offsetof(struct invocation, few_requests));
     in.call = call;
-    in.handle.name = call->name;
-    in.handle.function = call->real;
-    /* Word by word, since wider loads would stall on the stub's stores. */
-    const volatile struct stub_frame *saved = frame;
-    in.handle.caller = (struct caller){saved->caller.pc, saved->caller.sp, saved->caller.fp};
-    for (unsigned i = 0; i < ARCH_ARGUMENT_REGISTERS; i++)
-        in.arguments[i] = saved->registers[i];
-    for (unsigned i = ARCH_ARGUMENT_REGISTERS; i < call->argument_count; i++)
-        in.arguments[i] = ((const uintptr_t *)frame->caller.sp)[i - ARCH_ARGUMENT_REGISTERS];
+    in.frame = frame;
+    in.old_requests = NULL;
+    unpack(&in);
     if (unlikely(call->rule == RULE_error)) {
         report_error_path(&in);
         return call_real(&in);
@@ -184,4 +198,54 @@ __attribute__((used)) intptr_t mpi_invoke(uint32_t number, const struct stub_fra
     current = in.handle.outer.sp ? outer : NULL;
     handle_call_leave(&in.handle);
     return result;
+}
+
+static __attribute__((noinline)) void after_poll(struct invocation *in, intptr_t result)
+{
+    if (!in->unpacked) {
+        unpack(in);
+        requests_use_all(in);
+    }
+    known_before(in);
+    after(in, result);
+}
+
+/* Programs call MPI_Test and its like in their inner loops. Until one has news, this only keeps what the library would
+ * overwrite. Its arguments are all in registers. */
+static inline intptr_t poll(const struct mpi_call *call, const struct stub_frame *frame)
+{
+    const uintptr_t *a = frame->registers;
+    const int8_t *at = call->at;
+    const uint32_t *requests = at[ROLE_requests] != ABSENT ? (const uint32_t *)a[at[ROLE_requests]] : NULL;
+    uint32_t length = !requests ? 0 : at[ROLE_length] != ABSENT ? (uint32_t)a[at[ROLE_length]] : 1;
+    if (unlikely(length > FEW_REQUESTS))
+        return invoke(call, frame);
+    struct invocation in;
+    volatile uint32_t *kept = (uint32_t *)in.few_requests;
+    kept[1] = 0;
+    for (uint32_t i = 0; i < length * mpi.abi->handle_bytes / sizeof *kept; i++)
+        kept[i] = requests[i];
+    in.call = call;
+    in.frame = frame;
+    in.old_requests = length ? in.few_requests : NULL;
+    in.unpacked = false;
+    in.entered = atomic_load_explicit(&operations_latest, memory_order_relaxed);
+    in.self = current = &in;
+    handle_current_call = (struct call_place){*(const volatile uintptr_t *)&frame->caller.pc, frame->caller.sp};
+    int result = ((int (*)(uintptr_t, uintptr_t, uintptr_t, uintptr_t, uintptr_t, uintptr_t))call->real)(
+        a[0], a[1], a[2], a[3], a[4], a[5]);
+    if (unlikely(result || in.unpacked ||
+                 (*(const int *)a[call->news] && (length != 1 || in.few_requests[0] != mpi.request_null))))
+        after_poll(&in, result);
+    current = NULL;
+    handle_current_call.sp = 0;
+    return result;
+}
+
+__attribute__((used)) intptr_t mpi_invoke(uint32_t number, const struct stub_frame *frame)
+{
+    const struct mpi_call *call = &mpi_calls[number];
+    if (call->news != ABSENT && likely(!handle_current_call.sp && mpi.running && !requests_orphans))
+        return poll(call, frame);
+    return invoke(call, frame);
 }

@@ -13,16 +13,18 @@ enum { FEW_REQUESTS = 32 };
 
 struct invocation {
     const struct mpi_call *call;
+    const struct stub_frame *frame;
+    const struct invocation *self; /* to tell a live one from one that was left by longjmp */
+    uint64_t entered;              /* the number of the latest operation when the real call began */
+    const void *old_requests;      /* the array as it was before the real call; NULL if it is not followed */
+    bool unpacked;                 /* the members from here to the arguments are valid */
+    bool failed, failure_told;
+    bool frees; /* a live handle */
+    mpi_handle freed;
+    struct known *freeing;     /* its entry, if that was the last reference */
+    struct transfer *transfer; /* of the operation that it posts */
     struct handle_call handle;
     uintptr_t arguments[MAX_MPI_ARGUMENTS];
-    bool failed, failure_told;
-    uint64_t entered;          /* the number of the latest operation when the real call began */
-    struct transfer *transfer; /* of the operation that it posts */
-    bool frees;                /* a live handle */
-    mpi_handle freed;
-    struct known *freeing;         /* its entry, if that was the last reference */
-    const void *old_requests;      /* the array as it was before the real call; NULL if it is not followed */
-    const struct invocation *self; /* to tell a live one from one that was left by longjmp */
     uintptr_t few_requests[FEW_REQUESTS];
 };
 

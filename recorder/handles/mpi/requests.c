@@ -257,6 +257,15 @@ static bool keep_old_requests(struct invocation *in, size_t length)
     return copy;
 }
 
+void requests_use_all(struct invocation *in)
+{
+    for (size_t i = 0, length = length_of(in); i < length; i++) {
+        struct operation *operation = use(in, old_request(in, i), variable_at(in, i));
+        if (operation && in->call->rule == RULE_cancel)
+            operation->may_be_freed = true;
+    }
+}
+
 bool requests_before(struct invocation *in)
 {
     size_t length = length_of(in);
@@ -271,11 +280,8 @@ bool requests_before(struct invocation *in)
     }
     /* Programs poll long arrays in loops, where looking each one up would cost more than the call. */
     bool is_polled = mpi_has(in, ROLE_flag) || mpi_has(in, ROLE_index) || mpi_has(in, ROLE_done);
-    for (size_t i = 0; i < length && (length <= FEW_REQUESTS || !is_polled); i++) {
-        struct operation *operation = use(in, old_request(in, i), variable_at(in, i));
-        if (operation && rule == RULE_cancel)
-            operation->may_be_freed = true;
-    }
+    if (length <= FEW_REQUESTS || !is_polled)
+        requests_use_all(in);
     return true;
 }
 

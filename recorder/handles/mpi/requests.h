@@ -7,6 +7,8 @@
 
 /* For a request that is passed by value. */
 void requests_use(struct invocation *in, mpi_handle request);
+/* For those of `old_requests`. */
+void requests_use_all(struct invocation *in);
 /* Returns false if the probe keeps the request for now, and the real call must not be made. */
 bool requests_before(struct invocation *in);
 void requests_after(struct invocation *in);

@@ -149,6 +149,8 @@ static void bind_row(const struct dynamic *library, const char *row)
     memset(call.at, ABSENT, sizeof call.at);
     add_arguments(&call, row);
     fill_sides(&call);
+    call.news =
+        call.at[ROLE_request] != ABSENT ? ABSENT : call.at[call.at[ROLE_flag] != ABSENT ? ROLE_flag : ROLE_done];
     bool collective = name.at[name.length - 1] == '*';
     char stem[sizeof call.name] = "";
     memcpy(stem, name.at, name.length - collective);

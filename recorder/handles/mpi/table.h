@@ -53,15 +53,16 @@
     X(errhandler) /* the same for a call that returns an error handler */
 
 /* The two sides list their roles in the same order. */
-#define MPI_ROLES(X)                                                                                                   \
-    X(sbuf)                                                                                                            \
-    X(scount) X(stype) X(scounts) X(sdispls) X(sbytes) X(stypes) X(dest) X(rbuf) X(rcount) X(rtype) X(rcounts)         \
-        X(rdispls) X(rbytes) X(rtypes) X(source) X(buf) X(cbuf) X(count) X(root) X(target) /* the target's datatype */ \
-        X(base) X(size)                                 /* of memory, as MPI_Aint */                                   \
-        X(length)                                       /* an int that says how long the arrays are */                 \
-        X(requests) X(flag) X(index) X(done) X(indices) /* `done` points at the number of indices */                   \
-        X(block) X(stride) X(bytes) X(sizes) X(spreads) X(blocks) X(grid) X(order) X(callback) X(text) X(key)          \
-            X(object) X(code) X(type) X(comm) X(op) X(win) X(file)                                                     \
+#define MPI_ROLES(X)                                                                                            \
+    X(sbuf)                                                                                                     \
+    X(scount)                                                                                                   \
+    X(stype) X(scounts) X(sdispls) X(sbytes) X(stypes) X(dest) X(rbuf) X(rcount) X(rtype) X(rcounts) X(rdispls) \
+        X(rbytes) X(rtypes) X(source) X(buf) X(cbuf) X(count) X(root) X(target) /* the target's datatype */     \
+        X(base) X(size)                                                         /* of memory, as MPI_Aint */    \
+        X(length)                                       /* an int that says how long the arrays are */          \
+        X(requests) X(flag) X(index) X(done) X(indices) /* `done` points at the number of indices */            \
+        X(block) X(stride) X(bytes) X(sizes) X(spreads) X(blocks) X(grid) X(order) X(callback) X(text) X(key)   \
+            X(object) X(code) X(type) X(comm) X(op) X(win) X(file)                                              \
                 X(request) /* the first that is used of these kinds */
 
 #define X(name) RULE_##name,
@@ -84,6 +85,7 @@ struct mpi_call {
     bool has_buffers, persistent;
     uint8_t callbacks;  /* a bit for each position */
     int8_t new_request; /* a position, or ABSENT, as are the following */
+    int8_t news;        /* of a call that polls: the output that stays 0 while nothing has happened */
     int8_t at[ROLE_COUNT];
     struct mpi_handle_argument {
         uint8_t position, kind, flow;
