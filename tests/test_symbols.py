@@ -160,3 +160,10 @@ def test_code_that_the_linker_discarded_lends_no_lines(work):
     statements = "".join(f"sink = (void *){i}L;\n" for i in range(2000))
     (work.path / "padded.c").write_text(f'#include "{SOURCE}"\nvoid unused(void) {{\n{statements}}}\n')
     assert_fully_named(leak_of(work, work.compile(work.path / "padded.c", "-ffunction-sections", "-Wl,--gc-sections")))
+
+
+def test_an_inlined_lambda_is_called_one(work):
+    (work.path / "lambda.cpp").write_text("int *volatile kept;\nint main() { [] { kept = new int; }(); }")
+    work.record(work.compile(work.path / "lambda.cpp"))
+    block, = (o for o in work.report()["objects"] if o["bytes"] == 4)
+    assert [frame["function"] for frame in block["stack"][1:3]] == ["{lambda}::operator()", "main"]

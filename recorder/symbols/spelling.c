@@ -113,7 +113,9 @@ const char *spelling_qualified(struct spelling *spelling, Dwarf_Die *die, struct
         if (dwarf_tag(&parent) != DW_TAG_namespace && dwarf_tag(&parent) != DW_TAG_module && !die_is_record(&parent))
             break;
         die_follow(&parent, DW_AT_signature, &parent);
-        name = arena_format(arena, "%s::%s", own_name(&parent), name);
+        bool is_lambda = !die_text(&parent, DW_AT_name) && strncmp(name, "operator()", strlen("operator()")) == 0;
+        name =
+            arena_format(arena, "%s::%s", is_lambda && die_is_record(&parent) ? "{lambda}" : own_name(&parent), name);
         at = die_declaration(parent);
     }
     return name;
