@@ -1,6 +1,6 @@
 #include "format/block.h"
 
-static bool unpack_ids(struct block *block, struct unpacker *unpacker, const struct table *table)
+static bool unpack_ids(struct event_block *block, struct unpacker *unpacker, const struct table *table)
 {
     bool sound = unpack_column(unpacker, table, BIRTH_ID, &block->ids);
     object_id previous = 0;
@@ -11,7 +11,7 @@ static bool unpack_ids(struct block *block, struct unpacker *unpacker, const str
     return sound;
 }
 
-static bool unpack_births(struct block *block, struct unpacker *unpacker, const struct table *table,
+static bool unpack_births(struct event_block *block, struct unpacker *unpacker, const struct table *table,
                           const struct id_limits *limits)
 {
     if (!unpack_column(unpacker, table, BIRTH_SITE, &block->sites) ||
@@ -26,7 +26,7 @@ static bool unpack_births(struct block *block, struct unpacker *unpacker, const 
     return highest < limits->of[TABLE_SITES] && (!block->is_piece || unpack_ids(block, unpacker, table));
 }
 
-static bool unpack_deaths(struct block *block, struct unpacker *unpacker, const struct table *table,
+static bool unpack_deaths(struct event_block *block, struct unpacker *unpacker, const struct table *table,
                           const struct id_limits *limits)
 {
     if (!unpack_column(unpacker, table, DEATH_GAP, &block->dead_after) ||
@@ -44,7 +44,7 @@ static bool unpack_deaths(struct block *block, struct unpacker *unpacker, const 
 }
 
 /* Whether the runs cover the events exactly, and in an order that the deaths agree with. */
-static bool is_consistent(struct block *block, enum block_parts parts)
+static bool is_consistent(struct event_block *block, enum block_parts parts)
 {
     const number_list *after = &block->dead_after;
     uint64_t births = 0, deaths = 0, time = 0;
@@ -69,8 +69,8 @@ static bool is_consistent(struct block *block, enum block_parts parts)
            (!(parts & BLOCK_DEATHS) || deaths == block->dead.count);
 }
 
-bool block_unpack(struct block *block, struct unpacker *unpacker, const byte_list *payload, enum block_parts parts,
-                  const struct id_limits *limits)
+bool block_unpack(struct event_block *block, struct unpacker *unpacker, const byte_list *payload,
+                  enum block_parts parts, const struct id_limits *limits)
 {
     block_clear(block);
     unpack_begin(unpacker, CHUNK_DATA, payload);
@@ -89,7 +89,7 @@ bool block_unpack(struct block *block, struct unpacker *unpacker, const byte_lis
 }
 
 /* The first birth from `row` on that is not in `graves`, or one at or beyond `end`. */
-static inline size_t next_survivor(const struct block *block, const struct graves *graves, size_t row, size_t end)
+static inline size_t next_survivor(const struct event_block *block, const struct graves *graves, size_t row, size_t end)
 {
     if (block->is_piece) {
         while (row < end && graves_word(graves, block->ids.at[row] / 64) >> block->ids.at[row] % 64 & 1)
@@ -106,7 +106,8 @@ static inline size_t next_survivor(const struct block *block, const struct grave
     return row;
 }
 
-size_t block_survivors(const struct block *block, size_t births, const struct graves *graves, struct object *objects)
+size_t block_survivors(const struct event_block *block, size_t births, const struct graves *graves,
+                       struct object *objects)
 {
     size_t count = 0, run = 0, run_end = 0, label = 0;
     for (size_t row = 0; (row = next_survivor(block, graves, row, births)) < births; row++) {
@@ -127,13 +128,13 @@ size_t block_survivors(const struct block *block, size_t births, const struct gr
     return count;
 }
 
-void block_clear(struct block *block)
+void block_clear(struct event_block *block)
 {
     block->runs.count = block->sites.count = block->sizes.count = block->ids.count = block->labels.count = 0;
     block->dead.count = block->dead_after.count = block->dead_stacks.count = 0;
 }
 
-void block_free(struct block *block)
+void block_free(struct event_block *block)
 {
     array_free(&block->runs);
     array_free(&block->sites);

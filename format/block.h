@@ -5,10 +5,10 @@
 #include "format/graves.h"
 #include "format/schema.h"
 
-struct block {
+struct event_block {
     bool is_piece;
     object_id before; /* the births of the process before this block, unless it is a piece */
-    ARRAY(struct run) runs;
+    ARRAY(struct event_run) runs;
     number_list sites, sizes;
     number_list ids; /* of a piece; otherwise they count up from `before` */
     ARRAY(struct label_row) labels;
@@ -34,11 +34,12 @@ enum block_parts { BLOCK_RUNS = 1, BLOCK_BIRTHS = 2, BLOCK_DEATHS = 4, BLOCK_ALL
 
 /* Replaces the runs and the given parts, and checks that they are consistent. `is_piece` and `before` must have been
  * set. */
-bool block_unpack(struct block *block, struct unpacker *unpacker, const byte_list *payload, enum block_parts parts,
-                  const struct id_limits *limits);
+bool block_unpack(struct event_block *block, struct unpacker *unpacker, const byte_list *payload,
+                  enum block_parts parts, const struct id_limits *limits);
 
 /* Writes out those of the first `births` objects that are not in `graves`, and returns how many there were. */
-size_t block_survivors(const struct block *block, size_t births, const struct graves *graves, struct object *objects);
+size_t block_survivors(const struct event_block *block, size_t births, const struct graves *graves,
+                       struct object *objects);
 
-void block_clear(struct block *block);
-void block_free(struct block *block);
+void block_clear(struct event_block *block);
+void block_free(struct event_block *block);

@@ -187,7 +187,7 @@ static const struct field scan_fields[] = {
 };
 #undef ROW
 
-#define ROW struct run
+#define ROW struct event_run
 static const struct field run_fields[] = {NUMBER(births), NUMBER(deaths), RISING(time), NUMBER(thread)};
 #undef ROW
 
@@ -241,7 +241,7 @@ static const struct schema schemas[TABLE_KINDS] = {
     [TABLE_CHECKPOINTS] = SCHEMA(checkpoint_fields, struct checkpoint_row),
     [TABLE_SCAN_PIECES] = SCHEMA(piece_fields, chunk_id),
     [TABLE_SCANS] = SCHEMA(scan_fields, struct scan_row),
-    [TABLE_RUNS] = SCHEMA(run_fields, struct run),
+    [TABLE_RUNS] = SCHEMA(run_fields, struct event_run),
     [TABLE_LABELS] = SCHEMA(label_fields, struct label_row),
     [TABLE_NODES] = SCHEMA(node_fields, struct scan_node),
     [TABLE_EDGES] = SCHEMA(edge_fields, struct scan_edge),

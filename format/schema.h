@@ -56,7 +56,7 @@ struct scan_row {
 };
 
 /* Consecutive events that share a time and a thread. */
-struct run {
+struct event_run {
     uint32_t births, deaths;
     uint64_t time;
     thread_id thread;

@@ -174,8 +174,8 @@ static bool load_span(struct loader *loader, const void *row)
     const struct span_row *span = row;
     struct trace_process *process = &loader->trace->processes.at[span->process];
     struct process_index *index = &loader->file->processes.at[span->process];
-    struct span last = index->spans.count ? *array_last(&index->spans) : (struct span){0};
-    struct span next = {
+    struct event_span last = index->spans.count ? *array_last(&index->spans) : (struct event_span){0};
+    struct event_span next = {
         process->totals.events, last.before + last.births, span->time, span->births, span->deaths, span->chunk};
     uint64_t events = (uint64_t)span->births + span->deaths;
     const struct data_chunk *chunk = claim_chunk(loader->file, span->chunk);

@@ -95,9 +95,9 @@ static bool read_block(struct reading *reading, process_id process, chunk_id chu
     return true;
 }
 
-bool reading_span(struct reading *reading, process_id process, const struct span *span, enum block_parts parts)
+bool reading_span(struct reading *reading, process_id process, const struct event_span *span, enum block_parts parts)
 {
-    struct block *block = &reading->block;
+    struct event_block *block = &reading->block;
     block->is_piece = false;
     block->before = span->before;
     if (!read_block(reading, process, span->chunk, parts))
@@ -113,7 +113,7 @@ bool reading_span(struct reading *reading, process_id process, const struct span
            reading_fail(reading);
 }
 
-bool reading_objects(struct reading *reading, process_id process, const struct span *span, enum block_parts parts,
+bool reading_objects(struct reading *reading, process_id process, const struct event_span *span, enum block_parts parts,
                      object_list *objects)
 {
     if (!reading_span(reading, process, span, parts))

@@ -14,7 +14,7 @@ struct data_chunk {
 };
 
 /* One chunk of events. */
-struct span {
+struct event_span {
     uint64_t position; /* before its first event */
     object_id before;  /* the births by then */
     uint64_t time;     /* of its last event */
@@ -33,7 +33,7 @@ struct checkpoint {
 };
 
 struct process_index {
-    ARRAY(struct span) spans;
+    ARRAY(struct event_span) spans;
     ARRAY(struct checkpoint) checkpoints;
     bool provisional_sample; /* the last one */
 };
@@ -63,7 +63,7 @@ struct reading {
     struct id_limits limits;
     byte_list payload;
     struct unpacker unpacker;
-    struct block block;
+    struct event_block block;
     const struct progress *progress;
     uint64_t done, total;
 };
@@ -73,9 +73,9 @@ void reading_end(struct reading *reading);
 /* Reads a data chunk into `payload` and verifies it. */
 bool reading_fetch(struct reading *reading, chunk_id chunk);
 /* Reads parts of a span into `block`. */
-bool reading_span(struct reading *reading, process_id process, const struct span *span, enum block_parts parts);
+bool reading_span(struct reading *reading, process_id process, const struct event_span *span, enum block_parts parts);
 /* The same for parts that include the births, which replace the contents of `objects`. */
-bool reading_objects(struct reading *reading, process_id process, const struct span *span, enum block_parts parts,
+bool reading_objects(struct reading *reading, process_id process, const struct event_span *span, enum block_parts parts,
                      object_list *objects);
 /* Reads a piece of a checkpoint into `block`. */
 bool reading_piece(struct reading *reading, process_id process, chunk_id chunk);
@@ -100,7 +100,7 @@ bool reading_fail(struct reading *reading);
     })
 /* NOLINTEND(bugprone-macro-parentheses) */
 
-static inline uint64_t span_end(const struct span *span)
+static inline uint64_t span_end(const struct event_span *span)
 {
     return span->position + span->births + span->deaths;
 }
@@ -110,6 +110,6 @@ size_t span_at(const struct process_index *index, uint64_t position);
 /* The same for the birth of an object. */
 size_t span_of_birth(const struct process_index *index, object_id object);
 /* How many of the first `events` events of a block are deaths. */
-size_t deaths_among(const struct block *block, size_t events);
+size_t deaths_among(const struct event_block *block, size_t events);
 /* Does the work of trace_live_at, for a position that exists. */
 bool read_live(struct reading *reading, process_id process, uint64_t position, object_list *live);

@@ -2,9 +2,9 @@
 #include "format/read/file.h"
 
 /* The event with this index among the births, or among the deaths, of the block. */
-static struct event locate(const struct block *block, const struct span *span, bool death, size_t index)
+static struct event locate(const struct event_block *block, const struct event_span *span, bool death, size_t index)
 {
-    const struct run *run = block->runs.at;
+    const struct event_run *run = block->runs.at;
     for (size_t passed = 0; (passed += death ? run->deaths : run->births) <= index;)
         run++;
     size_t others = 0;
@@ -43,10 +43,10 @@ static size_t skip_lifetime(struct reading *reading, process_id process, size_t 
     return gone && checkpoints[gone - 1].spans > birth_span ? checkpoints[gone - 1].spans : birth_span;
 }
 
-static bool find_death(struct reading *reading, process_id process, const struct span *span, const struct span *end,
-                       const struct object *object, struct event *death)
+static bool find_death(struct reading *reading, process_id process, const struct event_span *span,
+                       const struct event_span *end, const struct object *object, struct event *death)
 {
-    const struct block *block = &reading->block;
+    const struct event_block *block = &reading->block;
     for (reading->total = end - span; span < end; span++) {
         if (!reading_span(reading, process, span, BLOCK_DEATHS) || !reading_advance(reading, 1))
             return false;
@@ -69,7 +69,7 @@ bool trace_life_of(struct trace *trace, process_id process, object_id object, st
     size_t found = span_of_birth(index, object);
     if (!object || found == index->spans.count)
         return true;
-    const struct span *span = &index->spans.at[found];
+    const struct event_span *span = &index->spans.at[found];
     struct reading reading = reading_begin(trace, progress);
     object_list objects = {0};
     bool done = reading_objects(&reading, process, span, BLOCK_ALL, &objects);

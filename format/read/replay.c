@@ -79,10 +79,11 @@ static int compare_ids(const void *left, const void *right)
 }
 
 /* Lists, in order, the objects that were born before the span `first` and die within the replay. */
-static bool list_doomed(struct replay *replay, const struct span *first, const struct span *end, number_list *ids)
+static bool list_doomed(struct replay *replay, const struct event_span *first, const struct event_span *end,
+                        number_list *ids)
 {
-    const struct block *block = &replay->reading.block;
-    for (const struct span *span = first; span < end; span++) {
+    const struct event_block *block = &replay->reading.block;
+    for (const struct event_span *span = first; span < end; span++) {
         if (!reading_span(&replay->reading, replay->process, span, BLOCK_DEATHS))
             return false;
         size_t last = deaths_among(block, replay->to - span->position);
@@ -108,7 +109,7 @@ static size_t count_birth_spans(const struct process_index *index, number_list *
 
 static bool look_up_elders(struct replay *replay, const struct process_index *index, number_list *ids)
 {
-    const struct span *span = NULL;
+    const struct event_span *span = NULL;
     array_each(id, ids) {
         if (id > ids->at && *id == id[-1])
             return reading_fail(&replay->reading);
@@ -122,7 +123,7 @@ static bool look_up_elders(struct replay *replay, const struct process_index *in
     return true;
 }
 
-static bool gather_elders(struct replay *replay, const struct span *first, const struct span *end)
+static bool gather_elders(struct replay *replay, const struct event_span *first, const struct event_span *end)
 {
     const struct process_index *index = &replay->reading.trace->file->processes.at[replay->process];
     number_list ids = {0};
@@ -144,8 +145,8 @@ static void deliver(struct replay *replay)
     replay->batched = 0;
 }
 
-static inline void emit(struct replay *replay, uint64_t position, const struct run *run, const struct object *object,
-                        bool death, stack_id stack)
+static inline void emit(struct replay *replay, uint64_t position, const struct event_run *run,
+                        const struct object *object, bool death, stack_id stack)
 {
     if (position <= replay->from)
         return;
@@ -154,10 +155,10 @@ static inline void emit(struct replay *replay, uint64_t position, const struct r
         deliver(replay);
 }
 
-static inline bool play_death(struct replay *replay, const struct run *run, size_t death, uint64_t position)
+static inline bool play_death(struct replay *replay, const struct event_run *run, size_t death, uint64_t position)
 {
     enum { AHEAD = 16 };
-    const struct block *block = &replay->reading.block;
+    const struct event_block *block = &replay->reading.block;
     object_id id = block->dead.at[death];
     struct object *object;
     if (id > block->before) {
@@ -183,9 +184,9 @@ static inline bool play_death(struct replay *replay, const struct run *run, size
     return true;
 }
 
-static bool play_span(struct replay *replay, const struct span *span)
+static bool play_span(struct replay *replay, const struct event_span *span)
 {
-    const struct block *block = &replay->reading.block;
+    const struct event_block *block = &replay->reading.block;
     if (!reading_objects(&replay->reading, replay->process, span, BLOCK_ALL, &replay->young))
         return false;
     uint64_t position = span->position;
@@ -211,8 +212,8 @@ bool trace_replay(struct trace *trace, process_id process, uint64_t from, uint64
     if (from >= to)
         return true;
     const struct process_index *index = &trace->file->processes.at[process];
-    const struct span *span = &index->spans.at[span_at(index, from)],
-                      *end = &index->spans.at[span_at(index, to - 1) + 1];
+    const struct event_span *span = &index->spans.at[span_at(index, from)],
+                            *end = &index->spans.at[span_at(index, to - 1) + 1];
     struct replay *replay = memory_zeroed(1, sizeof *replay);
     *replay = (struct replay){reading_begin(trace, progress), process, from, to, .visit = visit, .context = context};
     replay->reading.total = end - span;

@@ -11,7 +11,7 @@ size_t span_of_birth(const struct process_index *index, object_id object)
     return first_where(span, index->spans.count, index->spans.at[span].before + index->spans.at[span].births >= object);
 }
 
-size_t deaths_among(const struct block *block, size_t events)
+size_t deaths_among(const struct event_block *block, size_t events)
 {
     return first_where(death, block->dead.count, block->dead_after.at[death] + death >= events);
 }
@@ -23,11 +23,11 @@ static uint64_t clamp_position(const struct trace *trace, process_id process, ui
 }
 
 /* Reads parts of the span with the event that leads to `position`, which exists and is not 0. */
-static const struct span *read_span_before(struct reading *reading, process_id process, uint64_t position,
-                                           enum block_parts parts)
+static const struct event_span *read_span_before(struct reading *reading, process_id process, uint64_t position,
+                                                 enum block_parts parts)
 {
     const struct process_index *index = &reading->trace->file->processes.at[process];
-    const struct span *span = &index->spans.at[span_at(index, position - 1)];
+    const struct event_span *span = &index->spans.at[span_at(index, position - 1)];
     if (!reading_span(reading, process, span, parts))
         block_clear(&reading->block);
     return span;
@@ -54,7 +54,7 @@ uint64_t trace_time_at(struct trace *trace, process_id process, uint64_t positio
     if (!position)
         return trace->processes.at[process].process.began;
     struct reading reading = reading_begin(trace, NULL);
-    const struct span *span = read_span_before(&reading, process, position, BLOCK_RUNS);
+    const struct event_span *span = read_span_before(&reading, process, position, BLOCK_RUNS);
     uint64_t time = span->time, reached = span->position;
     array_each(run, &reading.block.runs) {
         time = reached < position ? run->time : time;
@@ -70,7 +70,7 @@ object_id trace_births_at(struct trace *trace, process_id process, uint64_t posi
     if (!position)
         return 0;
     struct reading reading = reading_begin(trace, NULL);
-    const struct span *span = read_span_before(&reading, process, position, BLOCK_DEATHS);
+    const struct event_span *span = read_span_before(&reading, process, position, BLOCK_DEATHS);
     size_t events = position - span->position, births = events - deaths_among(&reading.block, events);
     reading_end(&reading);
     return span->before + (births < span->births ? births : span->births);
@@ -82,7 +82,7 @@ struct seek {
     process_id process;
     uint64_t position;
     struct pieces checkpoint;
-    const struct span *first, *end;
+    const struct event_span *first, *end;
     object_id births; /* by `position` */
     struct graves graves;
     object_list *live;
@@ -90,8 +90,8 @@ struct seek {
 
 static bool read_deaths(struct seek *seek)
 {
-    const struct block *block = &seek->reading->block;
-    for (const struct span *span = seek->first; span < seek->end; span++) {
+    const struct event_block *block = &seek->reading->block;
+    for (const struct event_span *span = seek->first; span < seek->end; span++) {
         if (!reading_span(seek->reading, seek->process, span, BLOCK_DEATHS) || !reading_advance(seek->reading, 1))
             return false;
         size_t events = (span_end(span) < seek->position ? span_end(span) : seek->position) - span->position;
@@ -123,7 +123,7 @@ static bool read_births(struct seek *seek, object_id checkpoint_births)
         if (!reading_piece(reading, seek->process, seek->checkpoint.at[piece]) ||
             !keep_survivors(seek, reading->block.sites.count, checkpoint_births) || !reading_advance(reading, 1))
             return false;
-    for (const struct span *span = seek->first; span < seek->end; span++) {
+    for (const struct event_span *span = seek->first; span < seek->end; span++) {
         size_t births = span + 1 < seek->end ? span->births : seek->births - span->before;
         if (!graves_hold_all(&seek->graves, span->before + 1, births) &&
             !(reading_span(reading, seek->process, span, BLOCK_BIRTHS) && keep_survivors(seek, births, seek->births)))
@@ -141,7 +141,7 @@ bool read_live(struct reading *reading, process_id process, uint64_t position, o
     if (!position)
         return true;
     const struct process_index *index = &reading->trace->file->processes.at[process];
-    const struct span *spans = index->spans.at;
+    const struct event_span *spans = index->spans.at;
     const struct checkpoint *checkpoints = index->checkpoints.at;
     size_t passed = first_where(at, index->checkpoints.count, span_end(&spans[checkpoints[at].spans - 1]) > position);
     struct seek seek = {.reading = reading, .process = process, .position = position, .first = spans, .live = live};

@@ -48,7 +48,7 @@ void builder_add_object(struct builder *builder, const struct object *object)
     array_push(&builder->ids, object->id);
     if (!builder->runs.count || array_last(&builder->runs)->time != object->born ||
         array_last(&builder->runs)->thread != object->thread)
-        array_push(&builder->runs, (struct run){.time = object->born, .thread = object->thread});
+        array_push(&builder->runs, (struct event_run){.time = object->born, .thread = object->thread});
     array_last(&builder->runs)->births++;
 }
 

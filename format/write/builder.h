@@ -15,7 +15,7 @@ struct builder {
     struct varints sites, sizes, gaps;
     number_list dead;
     uint64_t last_site, births_at_death;
-    ARRAY(struct run) runs;
+    ARRAY(struct event_run) runs;
     ARRAY(struct label_row) labels;
     number_list dead_stacks; /* up to the last death that has one */
     number_list ids;         /* only in a piece of a checkpoint */

@@ -52,7 +52,7 @@ static void write_pieces(struct checkpoint_writer *out)
     struct history *history = out->history;
     __typeof__(history->packed) sources = history->packed;
     memset(&history->packed, 0, sizeof history->packed);
-    struct block block = {0};
+    struct event_block block = {0};
     struct unpacker unpacker = {0};
     ARRAY(struct object) survivors = {0};
     array_each(source, &sources) {

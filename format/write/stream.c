@@ -49,8 +49,8 @@ uint64_t stream_now(const struct stream *stream)
 static void end_run(struct stream *stream)
 {
     struct builder *block = &stream->block;
-    struct run run = {block->births - stream->run_births, block->deaths - stream->run_deaths, stream->now,
-                      stream->thread};
+    struct event_run run = {block->births - stream->run_births, block->deaths - stream->run_deaths, stream->now,
+                            stream->thread};
     if (!run.births && !run.deaths)
         return;
     array_push(&block->runs, run);

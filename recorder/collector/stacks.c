@@ -224,15 +224,3 @@ void stacks_flush_sizes(struct stacks *stacks)
     }
     stacks->resized.count = 0;
 }
-
-void stacks_free(struct stacks *stacks)
-{
-    map_free(&stacks->frames);
-    map_free(&stacks->named_frames);
-    array_free(&stacks->nodes);
-    map_free(&stacks->sites);
-    map_free(&stacks->named_sites);
-    array_free(&stacks->facts);
-    array_free(&stacks->resized);
-    array_free(&stacks->module_traits);
-}

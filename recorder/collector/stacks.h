@@ -126,4 +126,3 @@ static inline site_id stacks_heap_site(struct stacks *stacks, uint64_t hash, str
 
 /* Tells the namer about the sites whose sizes have changed. */
 void stacks_flush_sizes(struct stacks *stacks);
-void stacks_free(struct stacks *stacks);

@@ -43,7 +43,7 @@ static const char *source_path(Dwarf_Die *unit, const char *file, struct arena *
     return path;
 }
 
-static void locate(struct draft *call, Dwarf_Die *unit, const struct line *line, struct arena *arena)
+static void locate(struct draft *call, Dwarf_Die *unit, const struct source_line *line, struct arena *arena)
 {
     Dwarf_Files *files;
     if (!line || dwarf_getsrcfiles(unit, &files, NULL) != 0)
@@ -55,8 +55,8 @@ static void locate(struct draft *call, Dwarf_Die *unit, const struct line *line,
 
 static void locate_inlined_call(struct draft *call, Dwarf_Die *unit, Dwarf_Die *inlined, struct arena *arena)
 {
-    struct line line = {0, die_number(inlined, DW_AT_call_file), die_number(inlined, DW_AT_call_line),
-                        die_number(inlined, DW_AT_call_column)};
+    struct source_line line = {0, die_number(inlined, DW_AT_call_file), die_number(inlined, DW_AT_call_line),
+                               die_number(inlined, DW_AT_call_column)};
     if (dwarf_hasattr(inlined, DW_AT_call_file))
         locate(call, unit, &line, arena);
 }
@@ -95,13 +95,13 @@ static void name_from_symtab(struct draft *call, struct binary *binary, uint64_t
     call->aliases = symtab_aliases(binary_symtab(binary), &symbol, arena);
 }
 
-static const struct call *work_out(struct binary *binary, uint64_t key, uint64_t address)
+static const struct source_call *work_out(struct binary *binary, uint64_t key, uint64_t address)
 {
     struct arena arena = {0};
     struct memo *memo = binary->memo;
     struct code_place *place = scopes_at(binary_scopes(binary), address);
     size_t known = place ? place->calls.count : 0, count = known ? known : 1;
-    struct call *calls = arena_alloc(&arena, count * sizeof *calls);
+    struct source_call *calls = arena_alloc(&arena, count * sizeof *calls);
     for (size_t i = 0; i < count; i++) {
         struct draft call = {0};
         if (i > 0)
@@ -112,24 +112,24 @@ static const struct call *work_out(struct binary *binary, uint64_t key, uint64_t
             name_from_dwarf(&call, binary, &place->calls.at[i], &arena);
         if (i == count - 1)
             name_from_symtab(&call, binary, address, &arena);
-        calls[i] = (struct call){memo_intern(memo, call.function),
-                                 memo_intern(memo, call.linkage),
-                                 memo_intern(memo, call.aliases),
-                                 memo_intern(memo, call.file),
-                                 call.line,
-                                 call.column,
-                                 call.function_line};
+        calls[i] = (struct source_call){memo_intern(memo, call.function),
+                                        memo_intern(memo, call.linkage),
+                                        memo_intern(memo, call.aliases),
+                                        memo_intern(memo, call.file),
+                                        call.line,
+                                        call.column,
+                                        call.function_line};
     }
     bool named = known || calls->function || calls->file;
-    const struct call *answer = binary_remember(binary, key, calls, named ? count * sizeof *calls : 0);
+    const struct source_call *answer = binary_remember(binary, key, calls, named ? count * sizeof *calls : 0);
     arena_free(&arena);
     return answer;
 }
 
-const struct call *calls_at(struct binary *binary, uint64_t address, size_t *count)
+const struct source_call *calls_at(struct binary *binary, uint64_t address, size_t *count)
 {
     uint64_t key = memo_key(ASK_CALLS, address, 0);
-    const struct call *calls = binary_recall(binary, key, 0);
+    const struct source_call *calls = binary_recall(binary, key, 0);
     if (!calls)
         calls = work_out(binary, key, address);
     *count = memo_size(calls) / sizeof *calls;

@@ -4,10 +4,10 @@
 #include "recorder/symbols/binary.h"
 
 /* A `struct symbol` whose texts are in the binary's memo. */
-struct call {
+struct source_call {
     text_key function, linkage, aliases, file;
     uint64_t line, column, function_line;
 };
 
 /* Innermost first. */
-const struct call *calls_at(struct binary *binary, uint64_t address, size_t *count);
+const struct source_call *calls_at(struct binary *binary, uint64_t address, size_t *count);

@@ -269,7 +269,7 @@ static bool pass_frame(struct climb *climb, struct ledger *ledger, stack_id stac
     return climb->wrappers > depth || !(climb->text || climb->best.final);
 }
 
-struct verdict infer_verdict(struct ledger *ledger, site_id id)
+struct type_verdict infer_verdict(struct ledger *ledger, site_id id)
 {
     const struct site_row *site = &ledger->sites.at[id];
     struct climb climb = {.sizes = site->sizes};
@@ -278,7 +278,8 @@ struct verdict infer_verdict(struct ledger *ledger, site_id id)
     for (unsigned depth = 0; stack && depth < MAX_CLIMB && pass_frame(&climb, ledger, stack, depth); depth++)
         stack = ledger->stacks.at[stack].caller;
     const struct candidate *best = &climb.best;
-    struct verdict verdict = {.wrappers = climb.wrappers, .array = climb.text || best->array, .header = best->header};
+    struct type_verdict verdict = {
+        .wrappers = climb.wrappers, .array = climb.text || best->array, .header = best->header};
     if (climb.text || best->fit) {
         verdict.shape = climb.text ? &ledger->text : ledger_shape(ledger, best->binary, best->type);
         verdict.evidence = FROM_CODE;
@@ -292,7 +293,7 @@ void infer_from_code(struct ledger *ledger, site_id id, struct site_sizes sizes)
     struct site_row *site = &ledger->sites.at[id];
     site->sizes = sizes;
     site->sized = true;
-    struct verdict earlier = site->verdict;
+    struct type_verdict earlier = site->verdict;
     ledger_judge(ledger, id, infer_verdict(ledger, id));
     if (earlier.evidence == FROM_VTABLE)
         infer_from_vtable(ledger, id, earlier.shape);
@@ -303,7 +304,7 @@ void infer_from_code(struct ledger *ledger, site_id id, struct site_sizes sizes)
 void infer_from_vtable(struct ledger *ledger, site_id id, struct shape *class)
 {
     const struct site_row *site = &ledger->sites.at[id];
-    struct verdict verdict = site->verdict;
+    struct type_verdict verdict = site->verdict;
     if (verdict.shape == class || !site->sized)
         return;
     enum fit fit = fit_of(&class->type, site->sizes, 0);
@@ -313,7 +314,7 @@ void infer_from_vtable(struct ledger *ledger, site_id id, struct shape *class)
     } else if (fit && (!verdict.shape || verdict.guessed ||
                        (verdict.shape->type.kind == TYPE_DYNAMIC && fit == FIT_EXACT && !verdict.array))) {
         /* Any other type that the code gave holds the object as a member or an element. */
-        verdict = (struct verdict){class, 0, FROM_VTABLE, verdict.wrappers, .array = fit == FIT_ARRAY};
+        verdict = (struct type_verdict){class, 0, FROM_VTABLE, verdict.wrappers, .array = fit == FIT_ARRAY};
         verdict.guessed = fit == FIT_PREFIX || fit == FIT_ARRAY || (fit == FIT_UNKNOWN && site->sizes.step);
     }
     ledger_judge(ledger, id, verdict);
@@ -329,12 +330,13 @@ static bool is_link(struct shape *shape)
 void infer_from_holder(struct ledger *ledger, site_id id, struct shape *pointee)
 {
     const struct site_row *site = &ledger->sites.at[id];
-    const struct verdict *known = &site->verdict;
+    const struct type_verdict *known = &site->verdict;
     if (!site->sized || (known->shape && (!known->guessed || known->evidence != FROM_CODE)))
         return;
     enum fit fit = fit_of(&pointee->type, site->sizes, 0);
     bool dynamic = pointee->type.kind == TYPE_DYNAMIC;
     if (fit == FIT_EXACT || (!known->shape && fit && (dynamic || (fit != FIT_PREFIX && !is_link(pointee)))))
-        ledger_judge(ledger, id,
-                     (struct verdict){pointee, 0, FROM_HOLDER, known->wrappers, fit == FIT_ARRAY && !dynamic, true});
+        ledger_judge(
+            ledger, id,
+            (struct type_verdict){pointee, 0, FROM_HOLDER, known->wrappers, fit == FIT_ARRAY && !dynamic, true});
 }

@@ -4,7 +4,7 @@
 #include "recorder/symbols/ledger.h"
 
 /* Follows the block up the site's stack, through the functions that hand it on. Writes nothing. */
-struct verdict infer_verdict(struct ledger *ledger, site_id site);
+struct type_verdict infer_verdict(struct ledger *ledger, site_id site);
 
 /* The calls below write what they find to the trace. */
 void infer_from_code(struct ledger *ledger, site_id site, struct site_sizes sizes);

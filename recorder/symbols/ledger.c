@@ -96,11 +96,11 @@ static void hash_source(struct ledger *ledger, string_id id, const char *path)
     close(fd);
 }
 
-const struct call *ledger_calls(struct ledger *ledger, frame_id id, size_t *count)
+const struct source_call *ledger_calls(struct ledger *ledger, frame_id id, size_t *count)
 {
     struct frame_row *frame = &ledger->frames.at[id];
     struct binary *binary = ledger->modules.at[frame->module].binary;
-    const struct call *calls = calls_at(binary, frame->offset - (frame->kind == FRAME_RETURN), count);
+    const struct source_call *calls = calls_at(binary, frame->offset - (frame->kind == FRAME_RETURN), count);
     if (*count)
         frame->role = role_of(memo_text(binary->memo, calls[*count - 1].function));
     return calls;
@@ -110,13 +110,13 @@ void ledger_name_frame(struct ledger *ledger, frame_id id)
 {
     struct module_row *module = &ledger->modules.at[ledger->frames.at[id].module];
     size_t count;
-    const struct call *calls = ledger_calls(ledger, id, &count);
+    const struct source_call *calls = ledger_calls(ledger, id, &count);
     if (!count)
         return;
     struct memo *memo = module->binary->memo;
     struct symbol *symbols = memory_resize(NULL, count, sizeof *symbols);
     for (size_t i = 0; i < count; i++) {
-        const struct call *call = &calls[i];
+        const struct source_call *call = &calls[i];
         symbols[i] = (struct symbol){string_of(ledger, module, call->function),
                                      string_of(ledger, module, call->linkage),
                                      string_of(ledger, module, call->aliases),
@@ -142,7 +142,7 @@ static string_id name_of(struct ledger *ledger, struct shape *shape, bool array)
     return shape->names[array];
 }
 
-static void write_type(struct ledger *ledger, site_id id, struct verdict verdict)
+static void write_type(struct ledger *ledger, site_id id, struct type_verdict verdict)
 {
     string_id declared = ledger->sites.at[id].declared;
     writer_site_type(ledger->writer, id,
@@ -156,9 +156,9 @@ void ledger_declare(struct ledger *ledger, site_id id, string_id type)
     write_type(ledger, id, ledger->sites.at[id].verdict);
 }
 
-void ledger_judge(struct ledger *ledger, site_id id, struct verdict verdict)
+void ledger_judge(struct ledger *ledger, site_id id, struct type_verdict verdict)
 {
-    struct verdict *last = &ledger->sites.at[id].verdict;
+    struct type_verdict *last = &ledger->sites.at[id].verdict;
     if (verdict.shape != last->shape || verdict.array != last->array || verdict.guessed != last->guessed ||
         verdict.wrappers != last->wrappers)
         write_type(ledger, id, verdict);

@@ -14,13 +14,13 @@ struct shape {
     struct binary *binary;
     struct type type;
     string_id names[2]; /* of one, and of an array */
-    ARRAY(struct fold) folds;
+    ARRAY(struct member_fold) folds;
     struct map members; /* what retention.c knows, by offset */
 };
 
 enum evidence { FROM_NOTHING, FROM_HOLDER, FROM_CODE, FROM_VTABLE };
 
-struct verdict {
+struct type_verdict {
     struct shape *shape; /* NULL if the type is unknown */
     uint16_t header;     /* bytes of the block before the object */
     uint8_t evidence, wrappers;
@@ -44,7 +44,7 @@ struct frame_row {
 
 struct site_row {
     struct site_sizes sizes;
-    struct verdict verdict;
+    struct type_verdict verdict;
     stack_id stack;
     string_id declared; /* by the program, which settles the type's name */
     bool sized;
@@ -74,10 +74,10 @@ void ledger_add_stacks(struct ledger *ledger, stack_id last, stack_id caller, co
 void ledger_add_site(struct ledger *ledger, site_id id, stack_id stack);
 
 /* The calls at a frame of a module. */
-const struct call *ledger_calls(struct ledger *ledger, frame_id id, size_t *count);
+const struct source_call *ledger_calls(struct ledger *ledger, frame_id id, size_t *count);
 /* Writes those calls to the trace. */
 void ledger_name_frame(struct ledger *ledger, frame_id id);
 /* Writes the verdict to the trace if it differs from the site's last. */
-void ledger_judge(struct ledger *ledger, site_id id, struct verdict verdict);
+void ledger_judge(struct ledger *ledger, site_id id, struct type_verdict verdict);
 struct shape *ledger_shape(struct ledger *ledger, struct binary *binary, const struct type *type);
 void ledger_declare(struct ledger *ledger, site_id id, string_id type);

@@ -5,8 +5,8 @@
 #include "recorder/symbols/elf_image.h"
 #include "recorder/symbols/spans.h"
 
-struct table {
-    ARRAY(struct line) rows;
+struct line_table {
+    ARRAY(struct source_line) rows;
     ARRAY(size_t) firsts; /* the first row of each sequence, and last the number of rows */
     struct spans sequences;
 };
@@ -40,7 +40,7 @@ struct lines *lines_open(Dwarf *dwarf)
 void lines_close(struct lines *lines)
 {
     map_each(slot, &lines->tables) {
-        struct table *table = (void *)slot->value;
+        struct line_table *table = (void *)slot->value;
         array_free(&table->rows);
         array_free(&table->firsts);
         spans_free(&table->sequences);
@@ -95,7 +95,7 @@ static bool read_header(struct cursor section, struct program *program)
            header.end - header.at >= program->opcode_base - 1;
 }
 
-static void end_sequence(struct table *table, uint64_t end)
+static void end_sequence(struct line_table *table, uint64_t end)
 {
     size_t first = *array_last(&table->firsts);
     if (first < table->rows.count && table->rows.at[first].address > DISCARDED_ADDRESS) {
@@ -106,18 +106,18 @@ static void end_sequence(struct table *table, uint64_t end)
     }
 }
 
-static void run_extended(struct cursor operation, struct line *row, struct table *table)
+static void run_extended(struct cursor operation, struct source_line *row, struct line_table *table)
 {
     uint64_t opcode = take_fixed(&operation, 1);
     if (opcode == DW_LNE_set_address) {
         row->address = take_fixed(&operation, 8);
     } else if (opcode == DW_LNE_end_sequence) {
         end_sequence(table, row->address);
-        *row = (struct line){.file = 1, .line = 1};
+        *row = (struct source_line){.file = 1, .line = 1};
     }
 }
 
-static void run_standard(struct program *program, uint8_t opcode, struct line *row, struct table *table)
+static void run_standard(struct program *program, uint8_t opcode, struct source_line *row, struct line_table *table)
 {
     struct cursor *code = &program->code;
     switch (opcode) {
@@ -151,16 +151,16 @@ static void run_standard(struct program *program, uint8_t opcode, struct line *r
     }
 }
 
-static struct table *read_table(const Elf_Data *data, uint64_t offset)
+static struct line_table *read_table(const Elf_Data *data, uint64_t offset)
 {
-    struct table *table = memory_zeroed(1, sizeof *table);
+    struct line_table *table = memory_zeroed(1, sizeof *table);
     array_push(&table->firsts, 0);
     struct cursor section = {data->d_buf, (const uint8_t *)data->d_buf + data->d_size};
     take(&section, offset);
     struct program program;
     if (!read_header(section, &program))
         return table;
-    for (struct line row = {.file = 1, .line = 1}; program.code.at < program.code.end;) {
+    for (struct source_line row = {.file = 1, .line = 1}; program.code.at < program.code.end;) {
         uint8_t opcode = *program.code.at++, special = opcode - program.opcode_base;
         if (opcode < program.opcode_base) {
             run_standard(&program, opcode, &row, table);
@@ -173,7 +173,7 @@ static struct table *read_table(const Elf_Data *data, uint64_t offset)
     return table;
 }
 
-const struct line *lines_at(struct lines *lines, Dwarf_Die *unit, uint64_t address)
+const struct source_line *lines_at(struct lines *lines, Dwarf_Die *unit, uint64_t address)
 {
     uint64_t offset = die_number(unit, DW_AT_stmt_list);
     if (!lines->section || !lines->section->d_buf || !dwarf_hasattr(unit, DW_AT_stmt_list) ||
@@ -182,8 +182,8 @@ const struct line *lines_at(struct lines *lines, Dwarf_Die *unit, uint64_t addre
     uint64_t *known = map_put(&lines->tables, offset);
     if (!*known)
         *known = (uintptr_t)read_table(lines->section, offset);
-    struct table *table = (void *)*known;
-    const struct span *sequence = spans_find(&table->sequences, address);
+    struct line_table *table = (void *)*known;
+    const struct code_span *sequence = spans_find(&table->sequences, address);
     if (!sequence)
         return NULL;
     size_t found = table->firsts.at[sequence->value];

@@ -8,7 +8,7 @@
 
 struct lines;
 
-struct line {
+struct source_line {
     uint64_t address;
     uint32_t file; /* in the unit's table of files */
     uint32_t line, column;
@@ -17,4 +17,4 @@ struct line {
 struct lines *lines_open(Dwarf *dwarf);
 void lines_close(struct lines *lines);
 /* NULL if the unit has no row for the address. */
-const struct line *lines_at(struct lines *lines, Dwarf_Die *unit, uint64_t address);
+const struct source_line *lines_at(struct lines *lines, Dwarf_Die *unit, uint64_t address);

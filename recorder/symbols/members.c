@@ -14,7 +14,7 @@ struct descent {
 struct spot {
     char path[MAX_PATH];
     const char *hidden; /* the last member left out of the path */
-    struct fold fold;
+    struct member_fold fold;
     enum pointer_kind pointer;
     Dwarf_Die pointee;
 };
@@ -57,7 +57,7 @@ static void descend_array(struct descent *descent, Dwarf_Die *array, uint64_t of
     if (offset >= stride && !spot->fold.stride) {
         uint64_t start = descent->offset - offset;
         bool bounded = !die_is_open_ended(array) && dwarf_aggregate_size(array, &size) == 0;
-        spot->fold = (struct fold){start, bounded ? start + size : UINT64_MAX, stride};
+        spot->fold = (struct member_fold){start, bounded ? start + size : UINT64_MAX, stride};
     }
     extend_path(spot, "", "[]");
     descend(descent, element, offset % stride, spot);

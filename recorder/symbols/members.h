@@ -4,15 +4,15 @@
 #include "recorder/symbols/types.h"
 
 /* Offsets from `start` up to `end` repeat every `stride` bytes, being within an array. */
-struct fold {
+struct member_fold {
     uint64_t start, end, stride;
 };
 
 struct member {
-    text_key path;       /* such as `.buckets[].next`; empty if the type is itself a pointer */
-    text_key hidden;     /* the last member of a library class, which the path leaves out */
-    struct type pointee; /* if the member is a typed pointer */
-    struct fold fold;    /* the outermost array in which this is not the first element, if any */
+    text_key path;           /* such as `.buckets[].next`; empty if the type is itself a pointer */
+    text_key hidden;         /* the last member of a library class, which the path leaves out */
+    struct type pointee;     /* if the member is a typed pointer */
+    struct member_fold fold; /* the outermost array in which this is not the first element, if any */
 };
 
 const struct member *members_at(struct binary *binary, const struct type *holder, uint64_t offset);

@@ -59,7 +59,7 @@ static void note_pointee(struct ledger *ledger, const struct link *link, site_id
 
 string_id retention_member(struct ledger *ledger, site_id holder, uint64_t offset, site_id site)
 {
-    struct verdict verdict = ledger->sites.at[holder].verdict;
+    struct type_verdict verdict = ledger->sites.at[holder].verdict;
     const struct type *type = verdict.shape ? &verdict.shape->type : NULL;
     if (!type || type->kind == TYPE_BYTE || !type->size || offset < verdict.header)
         return 0;

@@ -132,7 +132,7 @@ bool scopes_met_split_unit(const struct scopes *scopes)
 
 static struct unit *unit_at(struct scopes *scopes, uint64_t address)
 {
-    const struct span *span = spans_find(&scopes->unit_spans, address);
+    const struct code_span *span = spans_find(&scopes->unit_spans, address);
     if (!span && !scopes->all_units_listed) {
         list_remaining_units(scopes);
         span = spans_find(&scopes->unit_spans, address);
@@ -149,9 +149,9 @@ static struct unit *unit_at(struct scopes *scopes, uint64_t address)
 }
 
 /* Most functions are at the top of their unit. Lambdas and nested procedures take a walk through all of it. */
-static const struct span *function_at(struct scopes *scopes, struct unit *unit, uint64_t address)
+static const struct code_span *function_at(struct scopes *scopes, struct unit *unit, uint64_t address)
 {
-    const struct span *span;
+    const struct code_span *span;
     while (!(span = spans_find(&unit->functions, address)) && unit->progress != READ_ALL) {
         unit->progress++;
         unit->functions.list.count = 0;
@@ -184,7 +184,7 @@ static uint32_t innermost_scope(struct scopes *scopes, uint32_t function, uint64
         scope.indexed = true;
         scopes->list.at[function] = scope;
     }
-    const struct span *span = spans_find(&scopes->list.at[function].inlined, address);
+    const struct code_span *span = spans_find(&scopes->list.at[function].inlined, address);
     return span ? span->value : function;
 }
 
@@ -196,7 +196,7 @@ struct code_place *scopes_at(struct scopes *scopes, uint64_t address)
     struct code_place *place = &scopes->place;
     place->unit = unit->die;
     place->calls.count = 0;
-    const struct span *function = function_at(scopes, unit, address);
+    const struct code_span *function = function_at(scopes, unit, address);
     if (!function)
         return place;
     for (uint32_t at = innermost_scope(scopes, function->value, address);; at = scopes->list.at[at].caller) {
@@ -209,7 +209,7 @@ struct code_place *scopes_at(struct scopes *scopes, uint64_t address)
 bool scopes_function_at(struct scopes *scopes, uint64_t address, Dwarf_Die *function)
 {
     struct unit *unit = scopes ? unit_at(scopes, address) : NULL;
-    const struct span *span = unit ? function_at(scopes, unit, address) : NULL;
+    const struct code_span *span = unit ? function_at(scopes, unit, address) : NULL;
     if (span)
         *function = scopes->list.at[span->value].die;
     return span;

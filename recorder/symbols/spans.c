@@ -4,13 +4,13 @@ void spans_add(struct spans *spans, uint64_t low, uint64_t high, uint32_t value)
 {
     if (low >= high)
         return;
-    array_push(&spans->list, (struct span){low, high, value, 0});
+    array_push(&spans->list, (struct code_span){low, high, value, 0});
     spans->sorted = false;
 }
 
 static int compare_spans(const void *left, const void *right)
 {
-    const struct span *a = left, *b = right;
+    const struct code_span *a = left, *b = right;
     if (a->low != b->low)
         return a->low < b->low ? -1 : 1;
     return (a->value > b->value) - (a->value < b->value);
@@ -19,7 +19,7 @@ static int compare_spans(const void *left, const void *right)
 static void sort_spans(struct spans *spans)
 {
     array_sort(&spans->list, compare_spans);
-    struct span *at = spans->list.at;
+    struct code_span *at = spans->list.at;
     for (size_t i = 0; i < spans->list.count; i++) {
         uint32_t outer = i;
         while (outer && at[outer - 1].high <= at[i].high)
@@ -29,11 +29,11 @@ static void sort_spans(struct spans *spans)
     spans->sorted = true;
 }
 
-const struct span *spans_find(struct spans *spans, uint64_t address)
+const struct code_span *spans_find(struct spans *spans, uint64_t address)
 {
     if (!spans->sorted)
         sort_spans(spans);
-    const struct span *at = spans->list.at;
+    const struct code_span *at = spans->list.at;
     size_t begun = 0;
     for (size_t end = spans->list.count; begun < end;) {
         size_t middle = begun + (end - begun) / 2;
@@ -45,9 +45,9 @@ const struct span *spans_find(struct spans *spans, uint64_t address)
     return begun ? spans_next(spans, at + begun, address) : NULL;
 }
 
-const struct span *spans_next(const struct spans *spans, const struct span *previous, uint64_t address)
+const struct code_span *spans_next(const struct spans *spans, const struct code_span *previous, uint64_t address)
 {
-    const struct span *at = spans->list.at;
+    const struct code_span *at = spans->list.at;
     size_t begun = previous - at;
     while (begun && at[begun - 1].high <= address)
         begun = at[begun - 1].outer;

@@ -7,7 +7,7 @@
 
 struct typed_site {
     site_id site;
-    struct verdict verdict;
+    struct type_verdict verdict;
 };
 
 /* Everything is worked out before the trace is opened for writing, so that an interruption leaves it as it was. */
@@ -83,7 +83,7 @@ static void name_frames(struct work *work)
         string_id function = frame->symbol_count ? frame->symbols[frame->symbol_count - 1].function : 0;
         ledger_add_frame(&work->ledger, id, &frame->frame, text_of(trace, function));
         size_t count = 0;
-        const struct call *calls =
+        const struct source_call *calls =
             is_code(frame) && detail_of(frame) != LOCATED ? ledger_calls(&work->ledger, id, &count) : NULL;
         if (count && (calls[count - 1].function || !function) && (calls->file || !function))
             array_push(&work->named_frames, id);
@@ -118,7 +118,7 @@ static bool type_sites(struct work *work)
         const struct site_type *known = &trace->site_types.at[id];
         if (trace->sites.at[id].class != CLASS_HEAP || !ledger->sites.at[id].sized || (known->name && !known->guessed))
             continue;
-        struct verdict verdict = infer_verdict(ledger, id);
+        struct type_verdict verdict = infer_verdict(ledger, id);
         if (verdict.shape && (!known->name || !verdict.guessed))
             array_push(&work->typed_sites, (struct typed_site){id, verdict});
     }

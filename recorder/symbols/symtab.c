@@ -11,7 +11,7 @@
 enum { MAX_ALIASES = 32, HIDDEN_VERSION = 0x8000 };
 #define OBSCURE_LOCAL (UINT64_C(1) << 62)
 
-struct table {
+struct symbol_table {
     const Elf64_Sym *symbols;
     size_t count;
     const char *names;
@@ -20,7 +20,7 @@ struct table {
 };
 
 struct symtab {
-    ARRAY(struct table) tables;
+    ARRAY(struct symbol_table) tables;
     Elf *mini;
     struct spans spans[SYMBOL_KINDS]; /* values number the symbols through all tables */
     bool indexed[SYMBOL_KINDS];
@@ -48,7 +48,7 @@ static bool add_table(struct symtab *symtab, Elf *elf, uint32_t type)
     if (!section)
         return false;
     size_t size;
-    struct table table = {.symbols = section_bytes(section, &size)};
+    struct symbol_table table = {.symbols = section_bytes(section, &size)};
     table.count = size / sizeof *table.symbols;
     table.names = section_bytes(elf_getscn(elf, header.sh_link), &table.names_size);
     if (!table.names || table.names[table.names_size - 1])
@@ -97,7 +97,7 @@ void symtab_close(struct symtab *symtab)
     free(symtab);
 }
 
-static enum symbol_kind kind_of(const struct table *table, const Elf64_Sym *symbol)
+static enum symbol_kind kind_of(const struct symbol_table *table, const Elf64_Sym *symbol)
 {
     if (symbol->st_shndx == SHN_UNDEF || !symbol->st_name || symbol->st_name >= table->names_size)
         return SYMBOL_KINDS;
@@ -130,7 +130,7 @@ static struct spans *spans_of(struct symtab *symtab, enum symbol_kind kind)
 /* The lower the obscurity, the likelier that this is the name that callers wrote. */
 static const char *name_of(const struct symtab *symtab, uint32_t number, uint64_t *obscurity)
 {
-    const struct table *table = symtab->tables.at;
+    const struct symbol_table *table = symtab->tables.at;
     for (; number >= table->count; table++)
         number -= table->count;
     const char *name = table->names + table->symbols[number].st_name;
@@ -144,9 +144,9 @@ static const char *name_of(const struct symtab *symtab, uint32_t number, uint64_
 }
 
 /* Aliases lie together, just before the span that a search finds. */
-static const struct span *first_alias(const struct spans *spans, const struct span *last)
+static const struct code_span *first_alias(const struct spans *spans, const struct code_span *last)
 {
-    const struct span *first = last;
+    const struct code_span *first = last;
     while (first > spans->list.at && last - first < MAX_ALIASES && first[-1].low == last->low &&
            first[-1].high == last->high)
         first--;
@@ -156,11 +156,11 @@ static const struct span *first_alias(const struct spans *spans, const struct sp
 bool symtab_find(struct symtab *symtab, enum symbol_kind kind, uint64_t address, struct elf_symbol *found)
 {
     struct spans *spans = spans_of(symtab, kind);
-    const struct span *last = spans_find(spans, address);
+    const struct code_span *last = spans_find(spans, address);
     if (!last)
         return false;
     uint64_t least = UINT64_MAX, obscurity;
-    for (const struct span *alias = first_alias(spans, last); alias <= last; alias++) {
+    for (const struct code_span *alias = first_alias(spans, last); alias <= last; alias++) {
         const char *name = name_of(symtab, alias->value, &obscurity);
         if (obscurity < least) {
             *found = (struct elf_symbol){name, last->low, last->high - last->low, obscurity >= OBSCURE_LOCAL};
@@ -173,10 +173,10 @@ bool symtab_find(struct symtab *symtab, enum symbol_kind kind, uint64_t address,
 const char *symtab_aliases(struct symtab *symtab, const struct elf_symbol *function, struct arena *arena)
 {
     struct spans *spans = spans_of(symtab, SYMBOL_FUNCTION);
-    const struct span *last = spans_find(spans, function->address);
+    const struct code_span *last = spans_find(spans, function->address);
     const char *names[MAX_ALIASES + 2] = {function->name}, *text = "";
     size_t count = 1;
-    for (const struct span *alias = first_alias(spans, last); alias <= last; alias++) {
+    for (const struct code_span *alias = first_alias(spans, last); alias <= last; alias++) {
         uint64_t obscurity;
         names[count] = name_of(symtab, alias->value, &obscurity);
         size_t same = 0;

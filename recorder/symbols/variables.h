@@ -32,8 +32,8 @@ struct function_variables *variables_of(struct variables *variables, Dwarf_Die *
 
 /* Visits the variables that have a place at an address. */
 /* NOLINTBEGIN(bugprone-macro-parentheses): `name` is being declared. */
-#define variables_each(name, function, address)                                                    \
-    for (const struct span *name##_place = spans_find(&(function)->places, address); name##_place; \
-         name##_place = spans_next(&(function)->places, name##_place, address))                    \
+#define variables_each(name, function, address)                                                         \
+    for (const struct code_span *name##_place = spans_find(&(function)->places, address); name##_place; \
+         name##_place = spans_next(&(function)->places, name##_place, address))                         \
         for (struct variable *name = &(function)->list.at[name##_place->value]; name; name = NULL)
 /* NOLINTEND(bugprone-macro-parentheses) */
