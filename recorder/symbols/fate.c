@@ -169,6 +169,46 @@ static void note_return(struct search *search, const struct machine *machine)
     hand_on(search, result, BY_RESULT, kind != TYPED_POINTER);
 }
 
+static bool lives_in_frame(Dwarf_Die *parameter)
+{
+    Dwarf_Attribute location;
+    Dwarf_Op *steps;
+    size_t count;
+    return dwarf_getlocation(dwarf_attr(parameter, DW_AT_location, &location), &steps, &count) == 0 && count == 1 &&
+           steps->atom == DW_OP_fbreg;
+}
+
+/* Whether a parameter or a result takes one general register. */
+static bool is_word(struct binary *binary, Dwarf_Die type)
+{
+    if (!types_resolve(binary, &type))
+        return false;
+    int tag = dwarf_tag(&type);
+    uint64_t encoding = die_number(&type, DW_AT_encoding);
+    if (tag == DW_TAG_base_type)
+        return encoding != DW_ATE_float && encoding != DW_ATE_complex_float &&
+               die_number(&type, DW_AT_byte_size) <= sizeof(uint64_t);
+    return tag == DW_TAG_pointer_type || tag == DW_TAG_reference_type || tag == DW_TAG_rvalue_reference_type ||
+           tag == DW_TAG_enumeration_type;
+}
+
+/* Unoptimised code tells only where it will store its parameters, but it has dropped none, so words come in order. */
+static void note_parameters_by_order(struct search *search, const struct machine *machine, Dwarf_Die *function)
+{
+    Dwarf_Die type;
+    if (die_follow(function, DW_AT_type, &type) && !is_word(search->binary, type))
+        return;
+    unsigned index = 0;
+    die_each(parameter, function) {
+        if (dwarf_tag(&parameter) != DW_TAG_formal_parameter)
+            continue;
+        if (index == search->processor->argument_count || !lives_in_frame(&parameter) ||
+            !die_follow(&parameter, DW_AT_type, &type) || !is_word(search->binary, type))
+            return;
+        note_holder(search, &machine->registers[search->processor->arguments[index++]], &type, 0);
+    }
+}
+
 static void note_arguments(struct search *search, const struct machine *machine, struct callee *callee)
 {
     const struct value *first = &machine->registers[search->processor->arguments[0]];
@@ -182,6 +222,7 @@ static void note_arguments(struct search *search, const struct machine *machine,
     arena_free(&arena);
     if (!callee->described)
         return;
+    note_parameters_by_order(search, machine, &callee->die);
     struct function_variables *variables = variables_of(search->binary->variables, &callee->die);
     variables_each(variable, variables, callee->address)
         if (variable->parameter && !variable->in_memory && !(search->processor->preserved >> (variable->base & 63) & 1))

@@ -58,8 +58,14 @@ SITE void keep_shape(geo::Shape *shape)
     sink = shape;
 }
 
+SITE void keep_box([[maybe_unused]] int count, geo::Box<short> *box)
+{
+    sink = box;
+}
+
 SITE void objects()
 {
+    keep_box(five, new geo::Box<short>);     // type: geo::Box<short>
     keep_shape(new geo::Circle);             // type: geo::Circle
     keep_shape(new geo::Ring);               // type: geo::Ring
     keep(new geo::Label(five));              // type: geo::Label
