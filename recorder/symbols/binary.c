@@ -117,7 +117,7 @@ static struct elf_image *dwarf_holder(struct binary *binary)
     return debug_file(binary) ? binary->debug.image : binary->image;
 }
 
-bool binary_has_dwarf(struct binary *binary)
+static bool has_dwarf(struct binary *binary)
 {
     return elf_image_has_dwarf(dwarf_holder(binary));
 }
@@ -146,7 +146,7 @@ struct scopes *binary_scopes(struct binary *binary)
         return binary->scopes;
     binary->dwarf_opened = true;
     open_memo(binary);
-    if (!binary_has_dwarf(binary) || !open_dwarf(binary, &binary->debug, dwarf_holder(binary)))
+    if (!has_dwarf(binary) || !open_dwarf(binary, &binary->debug, dwarf_holder(binary)))
         return NULL;
     open_shared_dwarf(binary);
     binary->scopes = scopes_open(binary->debug.dwarf);

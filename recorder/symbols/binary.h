@@ -46,6 +46,5 @@ bool binary_is_readable(struct binary *binary);
 struct symtab *binary_symtab(struct binary *binary);
 /* NULL without a file, or for an unknown processor. */
 struct code *binary_code(struct binary *binary);
-bool binary_has_dwarf(struct binary *binary);
 /* NULL without debug information. Once it is not, the parts that follow it in the struct exist too. */
 struct scopes *binary_scopes(struct binary *binary);
