@@ -198,6 +198,12 @@ def test_a_child_of_a_raw_fork_gets_no_verdict(work, program):
     assert sorted(entry["state"] for entry in made_in(work.report(), "leak_last")) == ["definite", "live"]
 
 
+def test_a_heap_that_the_probe_cannot_see_is_named_and_the_rest_is_judged(work, program):
+    assert "recorded only in part" in work.record(program, "new-namespace").stderr
+    assert lost(work.report(), "leak_last") == (1, 200)
+    work.leaktrail("report", "--error-exitcode", "9", "--fail-on", "errors", "run.trail", status=9)
+
+
 def test_hundreds_of_short_processes_under_make(work, program):
     (work.path / "Makefile").write_text(f"all: $(shell seq -f t%g 300)\nt%:\n\t@{program} && true\n")
     work.record("make", "-j8", env={"MAKEFLAGS": ""})

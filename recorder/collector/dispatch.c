@@ -86,6 +86,9 @@ bool dispatch_message(struct image *image, struct reader *reader, enum message_k
     case MESSAGE_UCX_TOOK_HEAP:
         image->untrusted = "UCX put its own allocator in place of malloc, as UCX_MEM_MMAP_HOOK_MODE=reloc makes it do";
         return true;
+    case MESSAGE_UNSEEN_HEAP:
+        image->has_unseen_heap = true;
+        return true;
     case MESSAGE_EXEC:
         lineage_exec(image, message);
         return true;

@@ -106,7 +106,8 @@ static void report_double_free(const struct wrong_free *wrong, const struct free
 /* Other allocators have calls without a wrapper, and a fork among running threads can miss an allocation. */
 static bool knows_every_block(const struct image *image)
 {
-    return image->allocator == ALLOCATOR_GLIBC && !image->untrusted && !image->excused_serials;
+    return image->allocator == ALLOCATOR_GLIBC && !image->untrusted && !image->has_unseen_heap &&
+           !image->excused_serials;
 }
 
 static void judge_unknown(const struct wrong_free *wrong)

@@ -78,7 +78,7 @@ struct image {
     ARRAY(uint64_t) key_offsets; /* by slot: what turns a frame into its key */
     module_id allocator_module, cxx_module;
     enum allocator_kind allocator;
-    bool mixed_operators;
+    bool mixed_operators, has_unseen_heap;
     frame_id entries[HEAP_CALL_COUNT];
 
     struct live live;

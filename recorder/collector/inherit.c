@@ -53,6 +53,7 @@ void inherit_from(struct image *child, struct image *parent, const struct fork_m
     child->cxx_module = parent->cxx_module;
     child->entries[CALL_malloc] = parent->entries[CALL_malloc];
     child->mixed_operators = parent->mixed_operators;
+    child->has_unseen_heap = parent->has_unseen_heap;
     child->untrusted = parent->untrusted;
     child->usable_sizes = map_copy(&parent->usable_sizes);
     child->ignored = map_copy(&parent->ignored);

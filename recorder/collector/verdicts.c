@@ -235,6 +235,10 @@ void verdicts_final(struct image *image, struct reader *reader, const struct fin
         settle_own_resize(image, reader->thread, message, &error) && scan_image(image, message, true, &error);
     if (!scanned && !image->ended)
         judge_handles_alone(image);
+    if (scanned && image->has_unseen_heap)
+        scanned =
+            error_set(&error, "recorded only in part: a module that it loaded with dlmopen, or with RTLD_DEEPBIND "
+                              "beside another allocator, has a heap of its own");
     image_end(image, message->by_signal ? END_SIGNAL : END_EXIT, message->status, scanned ? NULL : error.text);
 }
 

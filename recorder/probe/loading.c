@@ -56,11 +56,26 @@ __attribute__((used)) static void *choose_dlopen(const char *path, int flags)
     (void)path;
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     KEEP_ERRNO();
-    if (flags & RTLD_DEEPBIND && probe_start())
+    if (flags & RTLD_DEEPBIND && probe_start()) {
         pthread_once(&once, hooks_replace_exported);
+        /* The module will find glibc's allocator, and the wrappers call another. */
+        if (!allocator.is_glibc)
+            thread_tell(MESSAGE_UNSEEN_HEAP, NULL, 0);
+    }
     return DYNAMIC_NEXT(dlopen);
 }
 ARCH_EXPORT_TAIL_CALL(dlopen, choose_dlopen);
+
+/* Another namespace has a libc of its own. */
+__attribute__((used)) static void *choose_dlmopen(Lmid_t space, const char *path, int flags)
+{
+    if (space == LM_ID_BASE)
+        choose_dlopen(path, flags);
+    else
+        thread_tell(MESSAGE_UNSEEN_HEAP, NULL, 0);
+    return DYNAMIC_NEXT(dlmopen);
+}
+ARCH_EXPORT_TAIL_CALL(dlmopen, choose_dlmopen);
 
 EXPORT int dlclose(void *handle)
 {

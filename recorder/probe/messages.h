@@ -36,6 +36,7 @@ enum message_kind {
     MESSAGE_MPI,  /* see recorder/handles/mpi/messages.h */
     MESSAGE_SANDBOXED,
     MESSAGE_UCX_TOOK_HEAP,
+    MESSAGE_UNSEEN_HEAP, /* a module is being loaded that allocates without passing the probe */
     MESSAGE_EXEC,
     MESSAGE_EXEC_FAILED, /* the body is the pid */
 

@@ -1,4 +1,5 @@
 /* Leaks 100 bytes, then lives as its argument says, then leaks 200 bytes. */
+#include <dlfcn.h>
 #include <errno.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
@@ -100,6 +101,8 @@ int main(int argc, char **argv)
     } else if (!strcmp(mode, "raw-fork")) {
         if (syscall(SYS_clone, SIGCHLD, 0, 0, 0, 0))
             wait(NULL);
+    } else if (!strcmp(mode, "new-namespace")) {
+        MUST(dlmopen(LM_ID_NEWLM, "libm.so.6", RTLD_NOW));
     } else if (!strcmp(mode, "crashes")) {
         abort();
     }

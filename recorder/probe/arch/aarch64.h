@@ -29,11 +29,11 @@ enum {
 #define ARCH_EXPORT_TAIL_CALL(name, chooser)                                                           \
     __asm__(".pushsection .text\n.balign 4\n.globl " #name "\n.type " #name ",%function\n" #name ":\n" \
             ".cfi_startproc\nhint 34\n"                                                                \
-            "stp x29,x30,[sp,-32]!\n.cfi_def_cfa_offset 32\n.cfi_offset 29,-32\n.cfi_offset 30,-24\n"  \
-            "stp x0,x1,[sp,16]\n"                                                                      \
+            "stp x29,x30,[sp,-48]!\n.cfi_def_cfa_offset 48\n.cfi_offset 29,-48\n.cfi_offset 30,-40\n"  \
+            "stp x0,x1,[sp,16]\nstr x2,[sp,32]\n"                                                      \
             "bl " #chooser "\nmov x16,x0\n"                                                            \
-            "ldp x0,x1,[sp,16]\n"                                                                      \
-            "ldp x29,x30,[sp],32\n.cfi_def_cfa_offset 0\n.cfi_restore 29\n.cfi_restore 30\n"           \
+            "ldp x0,x1,[sp,16]\nldr x2,[sp,32]\n"                                                      \
+            "ldp x29,x30,[sp],48\n.cfi_def_cfa_offset 0\n.cfi_restore 29\n.cfi_restore 30\n"           \
             "br x16\n.cfi_endproc\n.size " #name ",.-" #name "\n.popsection")
 
 #define ARCH_DEFINE_STACK_SWITCH(name)                                                                              \

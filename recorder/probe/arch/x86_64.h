@@ -20,15 +20,15 @@ enum {
     ((struct caller){(uintptr_t)__builtin_return_address(0), (uintptr_t)__builtin_frame_address(0) + 16, \
                      *(uintptr_t *)__builtin_frame_address(0)})
 
-/* Exports `name`, which passes its two arguments to `chooser` and then jumps to the function that it returns. That
- * function sees the original caller, with no frame in between. */
+/* Exports `name`, which passes its first three arguments to `chooser` and then jumps to the function that it returns.
+ * That function sees the original caller, with no frame in between. */
 #define ARCH_EXPORT_TAIL_CALL(name, chooser)                                                \
     __asm__(".pushsection .text\n.globl " #name "\n.type " #name ",@function\n" #name ":\n" \
             ".cfi_startproc\nendbr64\n"                                                     \
             "sub $24,%rsp\n.cfi_adjust_cfa_offset 24\n"                                     \
-            "mov %rdi,(%rsp)\nmov %rsi,8(%rsp)\n"                                           \
+            "mov %rdi,(%rsp)\nmov %rsi,8(%rsp)\nmov %rdx,16(%rsp)\n"                        \
             "call " #chooser "\n"                                                           \
-            "mov (%rsp),%rdi\nmov 8(%rsp),%rsi\n"                                           \
+            "mov (%rsp),%rdi\nmov 8(%rsp),%rsi\nmov 16(%rsp),%rdx\n"                        \
             "add $24,%rsp\n.cfi_adjust_cfa_offset -24\n"                                    \
             "jmp *%rax\n.cfi_endproc\n.size " #name ",.-" #name "\n.popsection")
 
