@@ -150,3 +150,16 @@ def test_the_inside_of_the_standard_library_may_change(work):
     assert compare(work, old, [(8, library("_M_realloc_append"), library("push_back"), f(10))]) == []
     moved = [(8, library("_M_realloc_append"), library("push_back"), "g")]
     assert [c[0] for c in compare(work, old, moved)] == ["new", "gone"]
+
+
+def test_code_can_move_into_a_new_function_but_a_new_leak_there_is_seen(work):
+    call = f(20, column=9)
+    assert compare(work, [(8, "g", f(10))], [(8, "g", "extracted", call)]) == []
+    for new in [(-8, "g", f(10)), (8, "g", "added", call)], [(8, "g", "added", call)] * 2:
+        assert [c[0] for c in compare(work, [(8, "g", f(10))], new)] == ["new", "gone"]
+
+
+def test_a_build_without_lines_matches_one_with_them(work):
+    old = [(8, Call("f", 10, inlined=(Call("g"),))), (24, f(12))]
+    bare = Call("f", 0, "", column=0, function_line=0)
+    assert compare(work, old, [(8, bare), (24, bare)]) == []

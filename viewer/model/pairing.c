@@ -79,13 +79,19 @@ static bool is_same_statement(const struct round *round, const struct suspect *o
            old->steps[caller]->column == new->steps[caller]->column;
 }
 
+static bool may_be_same_call(const struct step *a, const struct step *b)
+{
+    bool lacks_lines = a->named && (!a->line || !b->line);
+    return lacks_lines || a->place == b->place || a->column == b->column;
+}
+
 /* Whether `whole` has all calls of `part` in their order. Only the names of the first `loose` calls must agree. */
 static bool has_calls_of(const struct suspect *whole, const struct suspect *part, uint32_t loose)
 {
     uint32_t found = 0;
     for (uint32_t i = 0; i < whole->step_count && found < part->step_count; i++) {
         const struct step *a = part->steps[found], *b = whole->steps[i];
-        found += a->name == b->name && (found < loose || a->place == b->place || a->column == b->column);
+        found += a->name == b->name && (found < loose || may_be_same_call(a, b));
     }
     return found > 1 && found == part->step_count;
 }
@@ -99,6 +105,32 @@ static bool differs_by_tail_calls(const struct round *round, const struct suspec
     return old->step_count < new->step_count ? has_calls_of(new, old, 0) : has_calls_of(old, new, 0);
 }
 
+/* Whether `whole` is `part` with calls of functions that the other run does not have. A caller that gained calls is
+ * more likely to have gained a leak than to have handed one over. */
+static bool has_new_functions(struct lineup *of_whole, const struct suspect *whole, struct lineup *of_part,
+                              const struct suspect *part)
+{
+    uint32_t found = 0;
+    for (uint32_t i = 0; i < whole->step_count; i++) {
+        const struct step *step = whole->steps[i], *same = found < part->step_count ? part->steps[found] : NULL;
+        if (same && same->name == step->name) {
+            if (!may_be_same_call(same, step) &&
+                signer_order(&of_whole->signer, step).count > signer_order(&of_part->signer, same).count)
+                return false;
+            found++;
+        } else if (!step->named || signer_knows(&of_part->signer, step->name)) {
+            return false;
+        }
+    }
+    return found > 1 && found == part->step_count && found < whole->step_count;
+}
+
+/* Code was moved into a function of its own, or back. */
+static bool was_extracted(const struct round *round, const struct suspect *old, const struct suspect *new)
+{
+    return has_new_functions(round->new, new, round->old, old) || has_new_functions(round->old, old, round->new, new);
+}
+
 /* Pear::clone is not Apple::clone, unless each run has only one of them, as after a class was renamed. */
 static bool is_other_method(const struct round *round, const struct suspect *old, const struct suspect *new)
 {
@@ -106,7 +138,7 @@ static bool is_other_method(const struct round *round, const struct suspect *old
         const struct step *before = old->steps[i], *after = new->steps[i];
         if (before->own && before->name == after->name && before->method && after->method &&
             before->method != after->method &&
-            (signer_has_method(&round->new->signer, before) || signer_has_method(&round->old->signer, after)))
+            (signer_knows(&round->new->signer, before->method) || signer_knows(&round->old->signer, after->method)))
             return true;
     }
     return false;
@@ -116,7 +148,7 @@ static bool is_other_method(const struct round *round, const struct suspect *old
 static const struct rule rules[] = {
     {by_places_and_size, orders_agree},  {by_orders_and_size, NULL},       {by_places_and_size, NULL},
     {by_names_and_size, may_have_moved}, {by_places, orders_agree},        {by_orders, is_same_statement},
-    {by_tally, differs_by_tail_calls},   {by_size, differs_by_tail_calls},
+    {by_tally, differs_by_tail_calls},   {by_size, differs_by_tail_calls}, {by_tally, was_extracted},
 };
 
 static void pair(struct suspect *old, struct suspect *new)

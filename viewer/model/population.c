@@ -9,7 +9,7 @@ enum { LIVE_SLOT, SCAN_SLOT, SLOTS };
 
 struct population_cache {
     ARRAY(struct population *) slots; /* for each process: its live objects, and a scan */
-    size_t objects;
+    size_t objects;  /* that there is room for, which in a lean population can be far more than it has */
     uint32_t latest; /* the process that was asked for last */
 };
 
@@ -78,7 +78,7 @@ static struct population **slots_of(const struct run *run, uint32_t process)
 static struct population *evict(struct run *run, uint32_t process, int slot)
 {
     struct population *population = slots_of(run, process)[slot];
-    run->populations->objects -= population ? population->graph.nodes.count : 0;
+    run->populations->objects -= population ? population->graph.nodes.capacity : 0;
     slots_of(run, process)[slot] = NULL;
     return population;
 }
@@ -218,7 +218,7 @@ static struct population *find_or_read(const struct population *wanted, struct w
         population_free(population);
         return NULL;
     }
-    run->populations->objects += population->graph.nodes.count;
+    run->populations->objects += population->graph.nodes.capacity;
     return slots_of(run, wanted->process)[slot] = population;
 }
 

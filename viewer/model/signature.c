@@ -100,7 +100,8 @@ static void note_call(struct signer *signer, const struct trace *trace, const st
                                  symbol->line};
     if ((*map_put(&signer->orders, map_hash_pair(line.function, line.line)))++)
         return;
-    *map_put(&signer->methods, method_key(signer, function)) = 1;
+    *map_put(&signer->known, name_key(signer, function)) = 1;
+    *map_put(&signer->known, method_key(signer, function)) = 1;
     if (line.line)
         array_push(lines, line);
 }
@@ -134,16 +135,16 @@ struct call_order signer_order(struct signer *signer, const struct step *step)
     return (struct call_order){order >> 32, (uint32_t)order};
 }
 
-bool signer_has_method(struct signer *signer, const struct step *step)
+bool signer_knows(struct signer *signer, uint64_t key)
 {
     if (!signer->orders.count)
         number_calls(signer);
-    return map_get(&signer->methods, step->method);
+    return map_get(&signer->known, key);
 }
 
 void signer_free(struct signer *signer)
 {
-    map_free(&signer->methods);
+    map_free(&signer->known);
     array_free(&signer->steps);
     map_free(&signer->orders);
     map_free(&signer->names);

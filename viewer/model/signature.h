@@ -22,7 +22,7 @@ struct signer {
     struct run *run;
     ARRAY(const struct step *) steps; /* by call id */
     struct map orders;                /* by function and line: see signer_order */
-    struct map methods;               /* all that appear anywhere in the run; filled with `orders` */
+    struct map known;                 /* the names and methods of all its frames; filled with `orders` */
     struct map names;                 /* by the address of a function's name: the hash of its stable part */
     struct arena arena;
 };
@@ -39,8 +39,8 @@ struct call_order {
 };
 
 struct call_order signer_order(struct signer *signer, const struct step *step);
-/* Whether a step's method, of either run, appears anywhere in this one. */
-bool signer_has_method(struct signer *signer, const struct step *step);
+/* Whether a step's `name` or `method`, of either run, appears anywhere in this one. */
+bool signer_knows(struct signer *signer, uint64_t key);
 void signer_free(struct signer *signer);
 
 /* Whether nothing was rebuilt between two runs. */
