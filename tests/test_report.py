@@ -299,12 +299,16 @@ def test_what_a_library_keeps_is_not_summed_with_the_heap(work):
 
 def test_text_shortens_the_standard_librarys_names_and_not_the_users(work):
     item = "shop::Item, std::allocator<shop::Item> "
-    inner, own = f"std::vector<{item}>::_M_realloc_insert<int&>(int&)", f"fill(std::vector<{item}>&, unsigned long, bool)"
+    inner = f"std::vector<{item}>::_M_realloc_insert<int&>(int&)"
+    own = f"fill(std::vector<{item}>&, unsigned long, bool)"
     trace = Trace()
     trace.make(8, Call(inner, file="/usr/include/c++/12/bits/vector.tcc"), own)
     write(work, trace)
-    assert f"    vector<shop::Item, allocator<...> >::_M_realloc_insert<int&>(...) vector.tcc:10\n    {own} " in text(work)
+    short = "vector<shop::Item, allocator<...> >::_M_realloc_insert<int&>(...)"
+    assert f"    {short} vector.tcc:10\n    {own} " in text(work)
     assert work.report()["objects"][0]["stack"][1]["function"] == inner
+    assert "largest allocation: 8 bytes in fill(" in text(work)
+    assert "   definite in fill\n" in text(work, "--gen-suppressions")
 
 
 def test_an_absurdly_deep_stack_loses_its_outer_calls(work):

@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "format/base/map.h"
+#include "viewer/model/blame.h"
 #include "viewer/model/names.h"
 #include "viewer/model/text.h"
 #include "viewer/report/records.h"
@@ -112,10 +113,9 @@ static void add_kind(struct entry *entry, const struct record *record)
 
 static const char *entry_name(struct run *run, const struct record *record, struct arena *arena)
 {
-    call_id maker =
-        record->group ? record->group->maker : run_chain(run, run_chain(run, record->finding->chain).caller).call;
     const char *what = record->group ? category_name(record->category) : check_name(record->finding->check.kind);
-    const struct call *call = run_call(run, maker);
+    const struct call *call =
+        run_call(run, run_blame(run, record_chain(record), record->group ? record->group->maker : 0));
     return arena_format(arena, "%s in %s", what,
                         call->function ? name_qualified(call->function, arena) : call_title(call, arena));
 }

@@ -2,6 +2,7 @@
 #include "viewer/model/text.h"
 
 #include "format/base/map.h"
+#include "viewer/model/blame.h"
 #include "viewer/model/suppressions.h"
 #include "viewer/model/timeline.h"
 #include "viewer/model/verdict.h"
@@ -124,7 +125,7 @@ static void write_totals(struct prose *prose, const struct result *result)
     if (totals.largest_process == NO_PROCESS)
         return;
     const struct call *maker =
-        run_call(prose->run, run_maker_of(prose->run, totals.largest_process, totals.largest_site));
+        run_call(prose->run, run_blame_site(prose->run, totals.largest_process, totals.largest_site));
     prose_line(prose, STYLE_PLAIN, "  peak: %s at %s", text_counted(totals.peak_bytes, "byte", arena),
                text_duration(totals.peak_time).text);
     prose_line(prose, STYLE_PLAIN, "  largest allocation: %s in %s%s%s",
