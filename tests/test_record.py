@@ -92,6 +92,7 @@ def test_a_missing_command_leaves_an_old_trace_alone(work):
 
 def test_an_unwritable_output_stops_the_command_from_running(work, program):
     assert "missing/run.trail" in one_line(work.record("touch", "ran", trace="missing/run.trail", status=2))
+    assert "No such file" in one_line(work.record("touch", "ran", trace="missing/", status=2))
     assert not (work.path / "ran").exists()
     assert "cannot write" in one_line(work.record(program, trace=program, status=2))
 

@@ -70,7 +70,8 @@ bool destination_open(struct destination *output, const char *pattern, const cha
     rank_from_environment(environ, &naming.rank, &(int32_t){0});
     uname(&naming.system);
     struct stat existing = {0};
-    bool is_folder = !pattern || (!stat(pattern, &existing) && S_ISDIR(existing.st_mode));
+    bool is_folder =
+        !pattern || (*pattern && !*basename(pattern)) || (!stat(pattern, &existing) && S_ISDIR(existing.st_mode));
     if (S_ISCHR(existing.st_mode))
         naming.rank = -1;
 
