@@ -157,7 +157,8 @@ def test_mpi4py(work):
 @pytest.mark.parametrize("mode", ["on", "strict"])
 def test_hpcc_passes_its_own_checks_without_a_false_error(work, mode):
     example = Path("/usr/share/doc/hpcc/examples/_hpccinf.txt").read_text()
-    (work.path / "hpccinf.txt").write_text(re.sub(r"(?m)^\d+( +Ps)", r"1\1", re.sub(r"(?m)^\d+( +Ns)", r"200\1", example)))
+    settings = re.sub(r"(?m)^\d+( +Ps)", r"1\1", re.sub(r"(?m)^\d+( +Ns)", r"200\1", example))
+    (work.path / "hpccinf.txt").write_text(settings)
     record_job(work, "openmpi", 2, shutil.which("hpcc"), flags=[f"--buffers={mode}"])
     assert "Success=1" in (work.path / "hpccoutf.txt").read_text()
     assert not [check for check in shown(work)["checks"] if check["severity"] == "error"]
@@ -168,7 +169,8 @@ def test_simgrid(work, privatization):
     program = work.compile(SOURCES / "one_leak.c", compiler="smpicc")
     (work.path / "platform.xml").write_text(
         '<?xml version="1.0"?><!DOCTYPE platform SYSTEM "https://simgrid.org/simgrid.dtd">'
-        '<platform version="4.1"><cluster id="c" prefix="n" suffix="" radical="0-3" speed="1Gf" bw="1GBps" lat="1us"/></platform>')
+        '<platform version="4.1"><cluster id="c" prefix="n" suffix="" '
+        'radical="0-3" speed="1Gf" bw="1GBps" lat="1us"/></platform>')
     work.run("smpirun", "-wrapper", f"{LEAKTRAIL} record -o run.trail --", "-np", 4, "-platform", "platform.xml",
              f"--cfg=smpi/privatization:{privatization}", program)
     report = shown(work, "run.trail")

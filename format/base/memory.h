@@ -13,9 +13,13 @@ char *memory_format(const char *format, ...) __attribute__((format(printf, 1, 2)
 /* For hot paths. gcc clears over 64 bytes with a string instruction that takes longer to start than these stores. */
 static inline void memory_clear(void *start, size_t bytes)
 {
+#ifdef __clang__
+    memset(start, 0, bytes);
+#else
 #pragma GCC unroll 8
     for (size_t done = 0; done < bytes; done += 64) {
         __asm__("" : "+r"(start));
         memset((char *)start + done, 0, bytes - done < 64 ? bytes - done : 64);
     }
+#endif
 }

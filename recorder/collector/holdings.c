@@ -85,9 +85,11 @@ static void hold_blocks(struct holdings *holdings)
         uint32_t node = handle_at(holdings, block);
         bool is_its_memory = node != NO_HOLDER;
         node = is_its_memory ? node : maker_of(holdings, block);
-        struct scan_node *handle = node != NO_HOLDER ? &publication->handles.at[node] : NULL;
+        if (node == NO_HOLDER)
+            continue;
         /* The handle's own bytes are not counted again, also where the library has aligned them within a block. */
-        if (handle && (is_its_memory || handle->address - block->address < block->size))
+        struct scan_node *handle = &publication->handles.at[node];
+        if (is_its_memory || handle->address - block->address < block->size)
             handle->size -= handle->size < block->size ? handle->size : block->size;
         hold(holdings, index, node);
     }
