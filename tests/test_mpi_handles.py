@@ -184,3 +184,9 @@ def test_another_library_gets_heap_recording_and_a_note(work, flags, note):
     done = work.record(work.compile(SOURCES / "stub.c", "-DCALLER", library))
     assert re.search(f"libother.so .*{note}", " ".join(done.stderr.split()))
     assert [(o["state"], o["bytes"]) for o in shown(work, "run.trail")["objects"]] == [("definite", 48)]
+
+
+def test_a_statically_linked_mpi_gets_a_note(work):
+    library = work.compile(SOURCES / "stub.c", "-c", "-DPROFILED", output="library.o")
+    done = work.record(work.compile(SOURCES / "stub.c", "-DCALLER", library), trace="%r.trail", env={"PMI_RANK": "0"})
+    assert "linked statically" in done.stderr

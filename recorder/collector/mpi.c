@@ -112,9 +112,39 @@ void mpi_drop_roots(const struct image *image, struct scan_input *input)
             ranges_add(&input->allocator_mappings, file->data);
 }
 
+struct search {
+    module_id program;
+    bool found;
+};
+
+static void search_program(struct namer *namer, void *context)
+{
+    struct search *search = context;
+    search->found = namer_module_defines(namer, search->program, "PMPI_Init");
+}
+
+/* The probe sees only dynamic symbols. */
+static void note_static_library(struct image *image)
+{
+    struct search search = {0};
+    array_each(file, &image->files) {
+        if (stacks_module_is(&image->collector->stacks, file->id, MODULE_IS_MPI))
+            return;
+        search.program = file->role == MODULE_PROGRAM ? file->id : search.program;
+    }
+    if (!search.program)
+        return;
+    namer_run(image->collector->namer, search_program, &search);
+    namer_wait(image->collector->namer);
+    if (search.found)
+        image_note(image, "MPI is linked statically: the heap was recorded, but no MPI handle or buffer.");
+}
+
 /* An error handler may also leave by an exception, after which the program goes on to a good end. */
 void mpi_end(struct image *image, enum process_end end, int status)
 {
+    if (image->process.rank >= 0 && image->process.origin != ORIGIN_FORK && end != END_EXEC)
+        note_static_library(image);
     array_each(reader, &image->readers)
         if ((*reader)->failing_check && (end != END_EXIT || status))
             checks_amend(image->collector, (*reader)->failing_check)->severity = SEVERITY_ERROR;

@@ -8,5 +8,5 @@ void mpi_apply(struct image *image, struct reader *reader, enum mpi_verb verb, c
 /* After MPI_Finalize the library gives nothing back, and its spent requests still point at the program's buffers. So
  * its variables are no roots any more. */
 void mpi_drop_roots(const struct image *image, struct scan_input *input);
-/* A failure that the process did not outlive becomes an error. */
+/* A failure that the process did not outlive becomes an error, and a rank whose MPI went unseen gets a note. */
 void mpi_end(struct image *image, enum process_end end, int status);
