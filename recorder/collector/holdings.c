@@ -145,7 +145,7 @@ void holdings_add(struct image *image, struct publication *publication)
             node->state = STATE_REACHABLE;
             node->via = writer_string(image->collector->writer, "the library that made it");
         }
-    if (holdings.makings.count)
+    if (holdings.makings.count && publication->handles.at)
         hold_blocks(&holdings);
     array_free(&handles);
     array_free(&holdings.makings);

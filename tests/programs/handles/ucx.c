@@ -66,7 +66,7 @@ static SITE void communicate(void)
     size_t length;
     MUST(!ucp_worker_get_address(worker, &address, &length));
     printf("%zu\n", length);
-    ucp_ep_params_t parameters = {UCP_EP_PARAM_FIELD_REMOTE_ADDRESS, address};
+    ucp_ep_params_t parameters = {.field_mask = UCP_EP_PARAM_FIELD_REMOTE_ADDRESS, .address = address};
     MUST(!ucp_ep_create(worker, &parameters, &endpoint) && !ucp_ep_create(worker, &parameters, &other));
     UNLESS("ucp_address_t", ucp_worker_release_address(worker, address));
     exchange(endpoint);
@@ -103,7 +103,8 @@ int main(int argc, char **argv)
     mode = argc > 1 ? argv[1] : "";
     ucp_config_t *config;
     ucp_datatype_t datatype;
-    ucp_params_t parameters = {UCP_PARAM_FIELD_FEATURES, UCP_FEATURE_TAG | UCP_FEATURE_RMA | UCP_FEATURE_WAKEUP};
+    ucp_params_t parameters = {.field_mask = UCP_PARAM_FIELD_FEATURES,
+                               .features = UCP_FEATURE_TAG | UCP_FEATURE_RMA | UCP_FEATURE_WAKEUP};
     MUST(!ucp_config_read(NULL, NULL, &config) && !ucp_init(&parameters, config, &context));
     MUST(!ucp_worker_create(context, &(ucp_worker_params_t){0}, &worker));
     MUST(!ucp_dt_create_generic(&(ucp_generic_dt_ops_t){0}, NULL, &datatype));
