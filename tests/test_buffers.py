@@ -36,7 +36,7 @@ def test_each_misuse_is_found_and_no_near_miss(work, library, mode):
                      "completed at", "allocated at", "still pending from", "freed at"]:
         assert sentence in text
     for access in ("late store", "early load"):
-        assert (line_of("buffers.c", access) in text) == ("watched" in tags)
+        assert (line_of("buffers.c", access) in text.split()) == ("watched" in tags)
 
 
 def test_strict_works_without_watchpoints_and_says_so(work):

@@ -49,6 +49,14 @@ static struct loan *new_loan(struct lent *lent, uint64_t number)
     return &lent->all.at[index];
 }
 
+/* Programs gather into separate blocks by giving the distances between them as displacements. */
+static bool ends_in_own_block(const struct image *image, const struct loan_span *span, const struct container *first)
+{
+    const struct live_block *last = span->last_run ? live_find(&image->live, span->last_run) : NULL;
+    return last && first->kind == IN_BLOCK && first->range.start == span->start &&
+           span->end - span->last_run <= live_size(last);
+}
+
 static void begin(struct image *image, struct reader *reader, const struct loan_message *message,
                   const struct loan_span *spans, uint32_t span_count)
 {
@@ -71,7 +79,7 @@ static void begin(struct image *image, struct reader *reader, const struct loan_
         bool fits = container.kind == IN_UNKNOWN || container.kind == IN_MAPPING ||
                     (container.kind != IN_FREED_BLOCK && range.start >= container.range.start &&
                      range.end <= container.range.end);
-        if (!fits)
+        if (!fits && !ends_in_own_block(image, &span, &container))
             misuses_misplaced(image, reader, loan, range, &container);
         if (container.kind == IN_BLOCK && !range_holds(container.range, range.start))
             container = (struct container){0};

@@ -40,7 +40,8 @@ enum { MAX_LOAN_SPANS = 32 };
 /* Addresses that must lie within one object. */
 struct loan_span {
     uint64_t start, end;
-    uint32_t frame; /* the index in the thread's stack of the frame that holds `start`, or 0 */
+    uint64_t last_run; /* where that begins, if the span is of several; or 0 */
+    uint32_t frame;    /* the index in the thread's stack of the frame that holds `start`, or 0 */
     int32_t from_cfa, from_sp, from_fp;
 };
 

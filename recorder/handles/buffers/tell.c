@@ -15,7 +15,7 @@ static struct loan_span span_at(const struct unwinder *unwinder, uintptr_t start
     while (start >= frame[-1].sp)
         frame--;
     return (struct loan_span){
-        start, end, frame - unwinder->kept, start - frame[-1].sp, start - frame->sp, start - frame->fp};
+        start, end, 0, frame - unwinder->kept, start - frame[-1].sp, start - frame->sp, start - frame->fp};
 }
 
 /* Of many runs, those at both ends are the likeliest to stick out of their objects. */
@@ -24,6 +24,8 @@ static uint32_t fill_spans(const struct unwinder *unwinder, const struct buffer 
     const struct layout *layout = buffer->layout;
     if (!layout || !layout->scattered) {
         *spans = span_at(unwinder, buffer->low, buffer->high);
+        if (layout && layout->count > 1)
+            spans->last_run = buffer->low - layout->low + layout->runs[layout->count - 1].offset;
         return 1;
     }
     uint32_t count = layout->count < MAX_LOAN_SPANS ? layout->count : MAX_LOAN_SPANS;

@@ -28,10 +28,13 @@ static struct known *add(enum handle_kind kind, mpi_handle value, bool lent, boo
     return known;
 }
 
-static struct known *drop(enum handle_kind kind, mpi_handle value, bool *was_last)
+static struct known *drop(enum handle_kind kind, mpi_handle value, bool nested, bool *was_last)
 {
     struct known *known = pool_find(key_of(kind, value));
-    if ((*was_last = known && !--known->references))
+    *was_last = false;
+    if (known && nested && known->borrowings)
+        known->borrowings--;
+    else if (known && (*was_last = !--known->references))
         pool_remove(&known->entry);
     return known;
 }
@@ -105,7 +108,7 @@ static void begin_freeing(struct invocation *in, const struct mpi_handle_argumen
         return;
     bool was_last;
     pool_lock();
-    struct known *known = drop(argument->kind, in->freed, &was_last);
+    struct known *known = drop(argument->kind, in->freed, in->handle.nested, &was_last);
     pool_unlock();
     in->frees = known;
     in->freeing = was_last ? known : NULL;
@@ -151,10 +154,23 @@ void known_before(struct invocation *in)
     }
 }
 
+/* What the library makes for itself gets no entry: it may free that unseen, and the facts would outlive the object. */
+static void borrow(struct invocation *in, enum handle_kind kind, mpi_handle value)
+{
+    pool_lock();
+    struct known *known = pool_find(key_of(kind, value));
+    if (known)
+        known->borrowings++;
+    pool_unlock();
+    handle_acquire(&in->handle, kind, value, NULL);
+}
+
 static void take(struct invocation *in, enum handle_kind kind, mpi_handle value, const void *variable, bool lent)
 {
     if (mpi_is_predefined(kind, value))
         return;
+    if (in->handle.nested)
+        return borrow(in, kind, value);
     pool_lock();
     bool is_new = !pool_find(key_of(kind, value));
     struct known *known = add(kind, value, lent, true);

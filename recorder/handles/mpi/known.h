@@ -26,6 +26,7 @@ struct known {
     struct pool_entry entry;
     mpi_handle value;
     uint32_t references;
+    uint32_t borrowings; /* further references that the library has taken for itself */
     uint8_t kind;        /* enum handle_kind */
     bool lent;           /* predefined, or otherwise not the program's to free */
     bool usable;         /* the library will answer questions about it */

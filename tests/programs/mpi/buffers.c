@@ -256,6 +256,31 @@ CASE span_objects(void)
     free(block);
 }
 
+#ifdef MPICH
+/* The old name calls the new one, and the second type gets the value of the first. */
+CASE reuse_value_of_datatype(void)
+{
+    for (int count = 8; count > 0; count -= 7) {
+        int *block = filled(count * sizeof *block);
+        MPI_Datatype type;
+        MPI_Type_struct(1, &count, (MPI_Aint[]){0}, (MPI_Datatype[]){MPI_INT}, &type);
+        MPI_Type_commit(&type);
+        receive_one(block, 1, type);
+        MPI_Type_free(&type);
+        free(block);
+    }
+}
+#endif
+
+CASE gather_into_two_blocks(void)
+{
+    char *names[] = {filled(3), filled(3)};
+    MPI_Allgatherv("ab", 3, MPI_CHAR, names[0], (int[]){3, 3},
+                   (int[]){0, (int)((intptr_t)names[1] - (intptr_t)names[0])}, MPI_CHAR, WORLD);
+    REQUIRE(!strcmp(names[1], "ab"));
+    free(names[0]), free(names[1]);
+}
+
 /* expect: buffer-out-of-bounds */
 CASE leave_one_of_the_objects(void)
 {
@@ -547,6 +572,10 @@ int main(void)
     leave_local();
     fill_exactly(50 * ranks);
     span_objects();
+#ifdef MPICH
+    reuse_value_of_datatype();
+#endif
+    gather_into_two_blocks();
     leave_one_of_the_objects();
     free_pending_send();
     return_before_completion(&request);
