@@ -48,11 +48,12 @@ def pending(bench: Bench) -> None:
 
 def hpcc(bench: Bench) -> None:
     example = Path("/usr/share/doc/hpcc/examples/_hpccinf.txt").read_text()
-    settings = re.sub(r"(?m)^\d+( +Ps)", r"1\1", re.sub(r"(?m)^\d+( +Ns)", r"2000\1", example))
-    (bench.folder / "hpccinf.txt").write_text(settings)
-    native, default, strict = (cost.wall for cost in bench.fastest(*jobs(bench, "openmpi", 2, "hpcc")))
-    print(f"     {native:.2f} s, {default:.2f} recorded, {strict:.2f} strict")
-    bench.judge("percent that hpcc is slower", 100 * (default / native - 1), most=5)
+    for size in (2000, 4000):
+        settings = re.sub(r"(?m)^\d+( +Ps)", r"1\1", re.sub(r"(?m)^\d+( +Ns)", rf"{size}\1", example))
+        (bench.folder / "hpccinf.txt").write_text(settings)
+        native, default, strict = (cost.wall for cost in bench.fastest(*jobs(bench, "openmpi", 2, "hpcc")))
+        print(f"     N = {size}: {native:.2f} s, {default:.2f} recorded, {strict:.2f} strict")
+        bench.judge(f"percent that hpcc is slower at N = {size}", 100 * (default / native - 1), most=5)
 
 
 if __name__ == "__main__":
