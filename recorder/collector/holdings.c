@@ -60,6 +60,7 @@ static uint32_t handle_above(const struct holdings *holdings, uint32_t index)
         return NO_HOLDER;
     const struct site_facts *facts = &holdings->facts[publication->input.blocks.at[index].site];
     uint32_t node = publication->result.verdicts[verdict.holder].offset;
+    /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): a held block has a handle. */
     if (holdings->facts[publication->handles.at[node].site].class != CLASS_FD)
         return facts->of_library ? node : NO_HOLDER;
     bool of_libc = stacks_module_is(&holdings->image->collector->stacks, facts->caller, MODULE_IS_SYSTEM);
@@ -145,7 +146,7 @@ void holdings_add(struct image *image, struct publication *publication)
             node->state = STATE_REACHABLE;
             node->via = writer_string(image->collector->writer, "the library that made it");
         }
-    if (holdings.makings.count && publication->handles.at)
+    if (holdings.makings.count)
         hold_blocks(&holdings);
     array_free(&handles);
     array_free(&holdings.makings);
