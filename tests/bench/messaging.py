@@ -33,7 +33,7 @@ def latency(bench: Bench) -> None:
         for size, rounds in ((8, 50000), (64 << 10, 2000), (4 << 20, 20)):
             commands = jobs(bench, library, 2, program, "pingpong", str(size), str(rounds))
             runs = [[float(bench.run(command).output) for command in commands] for _ in range(bench.rounds)]
-            native, default, strict = map(min, zip(*runs))
+            native, default, strict = (min(run[i] for run in runs) for i in range(len(commands)))
             print(f"     {library}, {size} bytes one way: {native:.2f} us, {default:.2f} recorded, {strict:.2f} strict")
             if size == 8:
                 bench.judge(f"{library}: times the latency of 8 bytes", default / native, most=4)

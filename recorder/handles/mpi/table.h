@@ -52,18 +52,19 @@
     X(internal)   /* like plain, but the C API goes through it too */                                      \
     X(errhandler) /* the same for a call that returns an error handler */
 
-/* The two sides list their roles in the same order. */
-#define MPI_ROLES(X)                                                                                            \
-    X(sbuf)                                                                                                     \
-    X(scount)                                                                                                   \
-    X(stype) X(scounts) X(sdispls) X(sbytes) X(stypes) X(dest) X(rbuf) X(rcount) X(rtype) X(rcounts) X(rdispls) \
-        X(rbytes) X(rtypes) X(source) X(buf) X(cbuf) X(count) X(root) X(target) /* the target's datatype */     \
-        X(base) X(size)                                                         /* of memory, as MPI_Aint */    \
-        X(length)                                       /* an int that says how long the arrays are */          \
-        X(requests) X(flag) X(index) X(done) X(indices) /* `done` points at the number of indices */            \
-        X(block) X(stride) X(bytes) X(sizes) X(spreads) X(blocks) X(grid) X(order) X(callback) X(text) X(key)   \
-            X(object) X(code) X(type) X(comm) X(op) X(win) X(file)                                              \
-                X(request) /* the first that is used of these kinds */
+/* The two sides list their roles in the same order. `target` is the target's datatype, `size` an MPI_Aint of bytes,
+ * `length` an int that says how long the arrays are, and `done` points at the number of indices. A kind of handle
+ * stands for the first of it that the call uses. */
+/* clang-format off */
+#define MPI_ROLES(X) \
+    X(sbuf) X(scount) X(stype) X(scounts) X(sdispls) X(sbytes) X(stypes) X(dest) \
+    X(rbuf) X(rcount) X(rtype) X(rcounts) X(rdispls) X(rbytes) X(rtypes) X(source) \
+    X(buf) X(cbuf) X(count) X(root) X(target) X(base) X(size) \
+    X(length) X(requests) X(flag) X(index) X(done) X(indices) \
+    X(block) X(stride) X(bytes) X(sizes) X(spreads) X(blocks) X(grid) X(order) \
+    X(callback) X(text) X(key) X(object) X(code) \
+    X(type) X(comm) X(op) X(win) X(file) X(request)
+/* clang-format on */
 
 #define X(name) RULE_##name,
 enum mpi_rule { MPI_RULES(X) };
