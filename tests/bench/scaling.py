@@ -33,6 +33,7 @@ def memory(bench: Bench) -> None:
 
 def long_churn(bench: Bench) -> None:
     seconds = int(os.environ.get("CHURN_SECONDS", 600))
+    bench.run(bench.record([bench.build("shapes.c"), "seconds", "1"]))  # fills the symbol cache
     short, long = (peaks(bench, bench.record([bench.build("shapes.c"), "seconds", str(length)], trace="/dev/null"))[1]
                    for length in (seconds // 20, seconds))
     print(f"collector: {short:.1f} MB after {seconds // 20} s, {long:.1f} MB after {seconds} s")
