@@ -86,8 +86,11 @@ HEAP_INLINE void heap_send_block(struct thread *thread, enum message_kind kind, 
                                  void *block, size_t size)
 {
     uint32_t number = unwind_or_number(thread, frame->caller.pc, frame->caller.sp, frame->caller.fp, frame->call);
-    *(struct allocate_message *)thread_reserve(thread, 2) = (struct allocate_message){(uintptr_t)block, size, number};
-    thread_publish(thread, kind, frame->call, 2, thread_stamp((uintptr_t)block));
+    struct allocate_message *message = thread_reserve(thread, 2);
+    /* A stamp waits for all earlier stores, so those to cold memory come after it. */
+    uint32_t stamp = thread_stamp((uintptr_t)block);
+    *message = (struct allocate_message){(uintptr_t)block, size, number};
+    thread_publish(thread, kind, frame->call, 2, stamp);
 }
 
 /* A release has its stack sent the first time that its caller makes one, which is when most wrong ones happen. */
@@ -102,8 +105,10 @@ HEAP_INLINE void heap_send_release(struct thread *thread, enum message_kind kind
         unwind(thread, frame->caller);
         caller = 0;
     }
-    *(struct free_message *)thread_reserve(thread, 2) = (struct free_message){(uintptr_t)block, caller};
-    thread_publish(thread, kind, frame->call, 2, thread_stamp((uintptr_t)block));
+    struct free_message *message = thread_reserve(thread, 2);
+    uint32_t stamp = thread_stamp((uintptr_t)block);
+    *message = (struct free_message){(uintptr_t)block, caller};
+    thread_publish(thread, kind, frame->call, 2, stamp);
 }
 
 /* After the real call. Returns the block. */
@@ -111,9 +116,9 @@ HEAP_INLINE void *heap_allocated(struct heap_frame frame, void *block, size_t si
 {
     struct thread *thread = likely(block) ? heap_enter(&frame) : NULL;
     if (likely(thread)) {
+        heap_send_block(thread, MESSAGE_ALLOCATE, &frame, block, size);
         if (!filled)
             heap_clear(block, 0, size);
-        heap_send_block(thread, MESSAGE_ALLOCATE, &frame, block, size);
         thread_leave(thread);
         thread_pass_gate();
     }

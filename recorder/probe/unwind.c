@@ -39,15 +39,19 @@ static inline uint64_t frame_word(const struct walked_frame *frame)
     return slot ? slot << FRAME_SLOT_SHIFT | frame->registers.pc : FRAME_GENERATED_CODE;
 }
 
+static const uintptr_t one = 1;
+/* Comes before the outermost witness, so that checking needs no count. */
+static const struct witness false_witness = {&one, 0};
+
 /* Returns how many of the witnesses, counted from the outermost, reach up to the innermost one that has changed. Going
  * outwards, each slot is known to be on the stack before it is read. */
 static inline uint32_t changed_witness(const struct witness *witnesses, uint32_t count)
 {
+    const struct witness *witness = witnesses + count;
 #pragma GCC unroll 4
-    for (; count; count--)
-        if (*witnesses[count - 1].slot != witnesses[count - 1].value)
-            break;
-    return count;
+    while (*witness->slot == witness->value)
+        witness--;
+    return witness - witnesses;
 }
 
 /* Puts the walked frames on top of the first `keep` kept ones, and sends them. */
@@ -56,7 +60,7 @@ static inline void adopt(struct thread *thread, uint32_t keep, uint32_t count)
     struct unwinder *unwinder = &thread->unwinder;
     uint64_t *words = thread_reserve(thread, count);
     struct kept_frame *older = &unwinder->kept[keep];
-    struct witness *witness = &unwinder->witnesses[older->witness_count];
+    struct witness *witness = &unwinder->witnesses[older->witness_count + 1];
     bool needs_fp = older->needs_fp;
     for (const struct walked_frame *frame = &unwinder->walked[count]; frame-- > unwinder->walked;) {
         const struct caller *registers = &frame->registers;
@@ -70,8 +74,8 @@ static inline void adopt(struct thread *thread, uint32_t keep, uint32_t count)
                 *witness++ = (struct witness){(const uintptr_t *)cfa_base(registers, rule), slots.cfa};
             needs_fp = (rule.kind != RULE_SP) | (needs_fp & !slots.fp);
         }
-        *++older =
-            (struct kept_frame){registers->sp, registers->pc, registers->fp, witness - unwinder->witnesses, needs_fp};
+        *++older = (struct kept_frame){registers->sp, registers->pc, registers->fp, witness - unwinder->witnesses - 1,
+                                       needs_fp};
         *words++ = frame_word(frame);
     }
     unwinder->depth = keep + count;
@@ -151,6 +155,7 @@ void unwind_from(struct thread *thread, uintptr_t pc, uintptr_t sp, uintptr_t fp
     if (unlikely(unwinder->outdated)) {
         unwinder->outdated = false;
         unwinder->depth = 0;
+        unwinder->witnesses[0] = false_witness;
         memset(unwinder->numbered, 0, sizeof unwinder->numbered);
         unwinder->kept[0] = (struct kept_frame){.sp = UINTPTR_MAX};
     }
@@ -185,6 +190,28 @@ void unwind_from(struct thread *thread, uintptr_t pc, uintptr_t sp, uintptr_t fp
     send_whole(thread, MAX_STACK_FRAMES, FRAME_TOO_DEEP);
 }
 
+/* Returns false if the stack is too large for that form. */
+static bool pack_witnesses(uint64_t *packed, const struct witness *witnesses, uint32_t count, uintptr_t sp)
+{
+    uint64_t distances = 0;
+    for (uint32_t i = 0; i < count; i++) {
+        uint64_t distance = ((uintptr_t)witnesses[count - i].slot - sp) / sizeof(uintptr_t);
+        packed[i] = distance << FRAME_SLOT_SHIFT | (witnesses[count - i].value & FRAME_ADDRESS_MASK);
+        distances |= distance;
+    }
+    packed[count] = packed[0] ^ 1;
+    return count && distances <= UINT16_MAX;
+}
+
+static inline bool packed_witnesses_hold(const uint64_t *packed, uint32_t count, uintptr_t sp)
+{
+    const uint64_t *witness = packed;
+#pragma GCC unroll 4
+    while (!((((const uintptr_t *)sp)[*witness >> FRAME_SLOT_SHIFT] ^ *witness) << (64 - FRAME_SLOT_SHIFT)))
+        witness++;
+    return witness == packed + count;
+}
+
 static __attribute__((noinline)) uint32_t unwind_and_number(struct thread *thread, struct numbered_stack wanted,
                                                             uint32_t number)
 {
@@ -199,9 +226,11 @@ static __attribute__((noinline)) uint32_t unwind_and_number(struct thread *threa
         stack->credit--;
         return 0;
     }
+    *stack = (struct numbered_stack){0};
+    if (!pack_witnesses(unwinder->numbered_witnesses[number], unwinder->witnesses, top->witness_count, wanted.sp))
+        return 0;
     *stack = (struct numbered_stack){wanted.sp,          wanted.pc_and_call, wanted.fp,
                                      top->witness_count, top->needs_fp,      FULL_CREDIT};
-    memcpy(unwinder->numbered_witnesses[number], unwinder->witnesses, top->witness_count * sizeof(struct witness));
     return number | NUMBER_IS_DEFINED;
 }
 
@@ -219,7 +248,7 @@ uint32_t unwind_or_number(struct thread *thread, uintptr_t pc, uintptr_t sp, uin
             uint32_t number = first ^ way;
             struct numbered_stack *stack = &unwinder->numbered[number];
             if (stack->sp == sp && stack->pc_and_call == pc_and_call && (!stack->needs_fp | (stack->fp == fp)) &&
-                !changed_witness(unwinder->numbered_witnesses[number], stack->witness_count)) {
+                packed_witnesses_hold(unwinder->numbered_witnesses[number], stack->witness_count, sp)) {
                 stack->credit = FULL_CREDIT;
                 return number | NUMBER_IS_USED;
             }

@@ -28,7 +28,7 @@ struct walked_frame {
     union rule rule;
 };
 
-enum { NUMBERED_WITNESSES = 56 };
+enum { NUMBERED_WITNESSES = 103 };
 
 /* A whole stack that an allocator was called from, found again by its innermost frame and its witnesses. */
 struct numbered_stack {
@@ -42,10 +42,12 @@ struct unwinder {
     uint32_t depth;
     volatile bool outdated; /* the kept frames may not be used */
     struct numbered_stack numbered[STACK_NUMBERS];
-    struct kept_frame kept[MAX_STACK_FRAMES + 2]; /* outermost first, after one that ends every search */
-    struct witness witnesses[3 * MAX_STACK_FRAMES];
-    struct walked_frame walked[MAX_STACK_FRAMES + 1]; /* innermost first */
-    struct witness numbered_witnesses[STACK_NUMBERS][NUMBERED_WITNESSES];
+    struct kept_frame kept[MAX_STACK_FRAMES + 2];       /* outermost first, after one that ends every search */
+    struct witness witnesses[3 * MAX_STACK_FRAMES + 1]; /* outermost first, from index 1 */
+    struct walked_frame walked[MAX_STACK_FRAMES + 1];   /* innermost first */
+    /* Innermost first, and ended by a false one. Each is a slot's distance from the stack pointer, in words, above
+     * the address bits of its value. */
+    uint64_t numbered_witnesses[STACK_NUMBERS][NUMBERED_WITNESSES + 1];
 };
 
 /* Makes the collector's current stack for the thread that of the caller. */
