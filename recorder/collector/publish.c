@@ -96,9 +96,15 @@ static string_id name_pointer(struct publication *publication, uint32_t index)
     enum object_state state = result->states[index];
     if (state == STATE_DEFINITE || state == STATE_HELD || state == STATE_LIVE)
         return 0;
-    return verdict.holder == NO_HOLDER
-               ? name_root(publication, result->roots.at[verdict.offset], blocks[index].site)
-               : namer_member(publication->namer, blocks[verdict.holder].site, verdict.offset, blocks[index].site);
+    site_id site = blocks[index].site;
+    if (verdict.holder == NO_HOLDER)
+        return name_root(publication, result->roots.at[verdict.offset], site);
+    site_id holder = blocks[verdict.holder].site;
+    struct named_member *recent = &publication->members[(holder * 31 + site * 7 + verdict.offset / 8) % RECENT_MEMBERS];
+    if (!recent->name || recent->holder != holder || recent->site != site || recent->offset != verdict.offset)
+        *recent = (struct named_member){holder, site, verdict.offset,
+                                        namer_member(publication->namer, holder, verdict.offset, site)};
+    return recent->name;
 }
 
 /* The type of a site may follow from what holds its blocks. So one block of each site is named beforehand, after its

@@ -4,6 +4,14 @@
 
 #include "recorder/collector/image.h"
 
+enum { RECENT_MEMBERS = 256 };
+
+struct named_member {
+    site_id holder, site;
+    uint32_t offset;
+    string_id name;
+};
+
 struct publication {
     struct scan_input input;
     struct scan_result result;
@@ -15,6 +23,7 @@ struct publication {
     struct map threads;
     struct namer *namer;
     site_id site_limit;
+    struct named_member members[RECENT_MEMBERS];
     uint32_t *node_of_block; /* NULL when every block is listed */
     ARRAY(uint32_t) listed;
 };

@@ -44,16 +44,15 @@ static void gather_block(void *context, uint64_t address, const struct live_bloc
                                     ? BLOCK_OF_RUNTIME
                                     : map_get(&gathering->module_flags, facts->caller);
     }
-    struct block block = {address, live_size(live), gathering->site_flags, live->serial, live->site, 0};
+    uint64_t size = live_size(live), flags = gathering->site_flags;
     if (live->serial <= image->serial_base)
-        block.flags |=
+        flags |=
             BLOCK_INHERITED |
             (live->serial <= image->excused_serials || map_find(&image->excused, live->serial) ? BLOCK_EXCUSED : 0);
     if (image->ignored.count && wishes_is_ignored(image, address, live->serial))
-        block.flags |= BLOCK_IGNORED;
-    if (gathering->usable_sizes.count)
-        block.slack = slack_of(gathering, block.size);
-    array_push(gathering->blocks, block);
+        flags |= BLOCK_IGNORED;
+    uint32_t slack = gathering->usable_sizes.count ? slack_of(gathering, size) : 0;
+    array_push(gathering->blocks, (struct block){address, size, flags, live->serial, live->site, slack});
 }
 
 static void gather_blocks(const struct image *image, block_list *blocks)

@@ -15,7 +15,7 @@ static void add_cluster(struct graph *graph, uint32_t first, uint32_t end)
 {
     struct range span = {graph->blocks[first].address, end_of(&graph->blocks[end - 1])};
     struct cluster cluster = {.first_bucket = graph->buckets.count, .shift = 3};
-    while ((span.end - span.start) >> cluster.shift > 2ULL * (end - first))
+    while ((span.end - span.start) >> cluster.shift > end - first)
         cluster.shift++;
     uint32_t block = first;
     for (uint64_t at = span.start; at < span.end; at += 1ULL << cluster.shift) {
@@ -110,7 +110,7 @@ static inline void take_words(void *context, uint64_t address, const uint64_t *w
 }
 
 /* The aligned words of a block that may hold pointers. */
-static struct range words_of(const struct graph *graph, uint32_t index)
+static inline __attribute__((always_inline)) struct range words_of(const struct graph *graph, uint32_t index)
 {
     const struct block *block = &graph->blocks[index];
     uint64_t start = (block->address + 7) & ~7ULL, end = block->address + block->size + block->slack;

@@ -209,14 +209,16 @@ static bool begins_code_table(struct memory *memory, uint64_t address)
 
 bool memory_holds_vtable(struct memory *memory, uint64_t address)
 {
-    if (!range_holds(memory->files, address) || address % sizeof(uint64_t))
+    if (!range_holds(memory->files, address) || address % sizeof(uint64_t) || range_holds(memory->recent_data, address))
         return false;
     const uint64_t *known = map_find(&memory->vtables, address);
     if (known)
         return *known;
     const struct area *area = memory_area_at(memory, address);
-    if (!area || area->kind != AREA_FILE || !area->readable || area->writable)
+    if (!area || area->kind != AREA_FILE || !area->readable || area->writable) {
+        memory->recent_data = area ? area->range : memory->recent_data;
         return false;
+    }
     bool is_vtable = begins_code_table(memory, address);
     *map_put(&memory->vtables, address) = is_vtable;
     return is_vtable;

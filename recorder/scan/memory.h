@@ -24,8 +24,9 @@ typedef ARRAY(struct area) area_list;
 struct memory {
     pid_t pid;
     area_list areas;
-    struct range files; /* spans every mapped file */
-    struct map vtables; /* what is known about addresses so far */
+    struct range files;       /* spans every mapped file */
+    struct range recent_data; /* an area that was lately found to hold no vtable */
+    struct map vtables;       /* what is known about addresses so far */
     int page_map;
     bool skipped_shared_pages;
     int failure; /* the errno of a read that was refused outright */

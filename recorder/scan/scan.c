@@ -138,7 +138,7 @@ static void mark_flagged(struct marking *marking, enum block_flag flag, enum roo
     struct verdict verdict = {NO_HOLDER, marking->result->roots.count};
     array_push(&marking->result->roots, (struct root){.kind = kind});
     for (uint32_t block = 0; block < marking->graph.count; block++)
-        if (marking->graph.blocks[block].flags & flag)
+        if (marking->result->states[block] != STATE_REACHABLE && marking->graph.blocks[block].flags & flag)
             reach(marking, block, 0, verdict);
 }
 
