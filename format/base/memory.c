@@ -21,7 +21,7 @@ static void *require(void *block)
 /* Filling a large array costs more in page faults than in anything else. */
 static void *prefer_huge_pages(void *block, size_t bytes)
 {
-    enum { LARGE_BYTES = 16 << 20 };
+    enum { LARGE_BYTES = 64 << 20 };
     if (bytes >= LARGE_BYTES) {
         size_t before = (uintptr_t)block % getpagesize();
         madvise((char *)block - before, before + malloc_usable_size(block), MADV_HUGEPAGE);

@@ -52,6 +52,14 @@ def scan(bench: Bench) -> None:
     bench.judge("times LeakSanitizer's", ours / lsan, most=1)
 
 
+def pause(bench: Bench) -> None:
+    """The longest that a program stands still under periodic snapshots."""
+    for size in (32, 1024, 65536):
+        command: Command = [bench.build("shapes.c"), "gigabyte", str(size)]
+        stood = float(bench.run(bench.record(command, "--snapshot-every", "2s")).output.split()[0])
+        print(f"1 GB in blocks of {size} bytes: {stood:.2f} s")
+
+
 def watch_viewer(bench: Bench, trace: str) -> tuple[float, float]:
     """Seconds until the first screen, and peak MB after some seeks."""
     terminal, side = pty.openpty()
@@ -111,4 +119,4 @@ def growth(bench: Bench) -> None:
 
 
 if __name__ == "__main__":
-    main(__doc__, memory, scan, long_trace, growth, long_churn)
+    main(__doc__, memory, scan, pause, long_trace, growth, long_churn)

@@ -89,6 +89,31 @@ static void run_threads(long threads)
     free(ids);
 }
 
+static double seconds(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
+}
+
+/* Fills a gigabyte with a list, and prints the longest wait of the next four seconds. */
+static void watch_clock(size_t size)
+{
+    for (size_t filled = 0; filled < 1000000000; filled += size) {
+        struct node *node = memset(malloc(size), 1, size);
+        node->children[0] = tree;
+        tree = node;
+    }
+    double longest = 0;
+    for (int i = 0; i < 4000; i++) {
+        double before = seconds();
+        usleep(1000);
+        double waited = seconds() - before;
+        longest = waited > longest ? waited : longest;
+    }
+    printf("%f ", longest);
+}
+
 static long peak_kib(pid_t pid)
 {
     char text[4096] = {0};
@@ -114,12 +139,12 @@ int main(int argc, char **argv)
         hand_off();
     } else if (!strcmp(shape, "threads")) {
         run_threads(extra);
+    } else if (!strcmp(shape, "gigabyte")) {
+        watch_clock(count);
     } else if (!strcmp(shape, "seconds")) {
         for (time_t end = time(NULL) + count; time(NULL) < end;)
             churn(100000, 16, 200);
     }
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    printf("%ld %ld %ld.%09ld\n", peak_kib(getpid()), peak_kib(getppid()), (long)now.tv_sec, now.tv_nsec);
+    printf("%ld %ld %f\n", peak_kib(getpid()), peak_kib(getppid()), seconds());
     return 0;
 }
