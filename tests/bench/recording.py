@@ -96,14 +96,17 @@ def one_core(bench: Bench) -> None:
 
 
 def checkers(bench: Bench) -> None:
-    """LeakSanitizer replaces the allocator, so it can be faster than the native run."""
+    """LeakSanitizer is preloaded, which not every program survives."""
     sanitizer = subprocess.check_output(["gcc", "-print-file-name=liblsan.so"], text=True).strip()
     print(f"{'times native':14}{'leaktrail':>10}{'LSan':>10}{'Valgrind':>10}")
     for name, command in usual_workloads(bench).items():
-        native, ours, lsan = bench.fastest(command, bench.record(command),
-                                           ["env", f"LD_PRELOAD={sanitizer}", "LSAN_OPTIONS=exitcode=0", *command])
-        valgrind = bench.run(["valgrind", "--undef-value-errors=no", "--leak-check=full", *command])
-        print(f"{name:14}" + "".join(f"{cost.wall / native.wall:10.1f}" for cost in (ours, lsan, valgrind)), flush=True)
+        native, ours = bench.fastest(command, bench.record(command))
+        try:
+            lsan = bench.fastest(["env", f"LD_PRELOAD={sanitizer}", "LSAN_OPTIONS=exitcode=0", *command])[0].wall
+        except subprocess.CalledProcessError:
+            lsan = float("nan")
+        valgrind = bench.run(["valgrind", "--undef-value-errors=no", "--leak-check=full", *command]).wall
+        print(f"{name:14}" + "".join(f"{wall / native.wall:10.1f}" for wall in (ours.wall, lsan, valgrind)), flush=True)
 
 
 def short_processes(bench: Bench) -> None:
