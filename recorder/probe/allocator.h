@@ -121,6 +121,7 @@ HEAP_INLINE void *heap_allocated(struct heap_frame frame, void *block, size_t si
             heap_clear(block, 0, size);
         thread_leave(thread);
         thread_pass_gate();
+        arch_wipe_scratch_registers();
     }
     return block;
 }

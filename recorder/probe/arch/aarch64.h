@@ -82,6 +82,14 @@ static inline __attribute__((always_inline)) void arch_prefetch_for_writing(cons
     __builtin_prefetch(address, 1);
 }
 
+static inline __attribute__((always_inline)) void arch_wipe_scratch_registers(void)
+{
+    __asm__ volatile(".irp r,1,2,3,4,5,6,7\n mov x\\r,xzr\n .endr"
+                     :
+                     :
+                     : "x1", "x2", "x3", "x4", "x5", "x6", "x7", "memory");
+}
+
 static inline uintptr_t arch_thread_pointer(void)
 {
     return (uintptr_t)__builtin_thread_pointer();

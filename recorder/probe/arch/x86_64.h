@@ -89,6 +89,15 @@ static inline __attribute__((always_inline)) void arch_prefetch_for_writing(cons
     __asm__ volatile("prefetchw %0" : : "m"(*(const char *)address));
 }
 
+/* A copy of a new block's address that the probe left in one would hide a leak from the scan at a crash. */
+static inline __attribute__((always_inline)) void arch_wipe_scratch_registers(void)
+{
+    __asm__ volatile(".irp r,ecx,edx,esi,edi,r8d,r9d,r10d,r11d\n xor %%\\r,%%\\r\n .endr\n pxor %%xmm0,%%xmm0"
+                     :
+                     :
+                     : "rcx", "rdx", "rsi", "rdi", "r8", "r9", "r10", "r11", "xmm0", "cc", "memory");
+}
+
 static inline uintptr_t arch_thread_pointer(void)
 {
     uintptr_t pointer;
