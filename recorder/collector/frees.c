@@ -134,21 +134,13 @@ static void judge_unknown(const struct wrong_free *wrong)
     }
 }
 
-/* The innermost frame that is not the probe's. */
-static uint64_t caller_in(const struct image *image, const struct thread_stack *stack)
-{
-    uint32_t top = stack->depth;
-    while (top && key_module(stack->keys[top]) == image->collector->stacks.probe_module)
-        top--;
-    return stack->keys[top];
-}
-
 void frees_judge(struct image *image, struct reader *reader, enum heap_call call, struct free_message message,
                  const struct live_block *block)
 {
     if (block->serial && image->mixed_operators)
         return;
-    uint64_t caller = message.caller ? files_frame_key(image, message.caller) : caller_in(image, &reader->stack);
+    uint64_t caller = message.caller ? files_frame_key(image, message.caller)
+                                     : stacks_caller(&image->collector->stacks, &reader->stack);
     struct wrong_free wrong = {image,
                                reader,
                                call,

@@ -41,6 +41,14 @@ static bool is_own(const struct stacks *stacks, uint64_t key)
     return stacks->probe_module && key_module(key) == stacks->probe_module;
 }
 
+uint64_t stacks_caller(const struct stacks *stacks, const struct thread_stack *stack)
+{
+    uint32_t top = stack->depth;
+    while (top && is_own(stacks, stack->keys[top]))
+        top--;
+    return stack->keys[top];
+}
+
 /* What a child is found by: a frame's key, or an entry frame's id under this bit. */
 static const uint64_t entry_key = 1ULL << 62;
 
@@ -152,12 +160,9 @@ static void place_site(const struct stacks *stacks, const struct thread_stack *s
 static site_id new_site(struct stacks *stacks, struct thread_stack *stack, struct site site, const char *type)
 {
     site_id id = namer_site(stacks->namer, &site, type);
-    uint32_t top = stack->depth;
-    while (top && is_own(stacks, stack->keys[top]))
-        top--;
     array_resize(&stacks->facts, id + 1);
-    stacks->facts.at[id] =
-        (struct site_facts){.stack = site.stack, .caller = key_module(stack->keys[top]), .class = site.class};
+    stacks->facts.at[id] = (struct site_facts){
+        .stack = site.stack, .caller = key_module(stacks_caller(stacks, stack)), .class = site.class};
     place_site(stacks, stack, &stacks->facts.at[id]);
     return id;
 }

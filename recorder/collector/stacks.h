@@ -88,6 +88,8 @@ static inline void stack_set_frame(struct thread_stack *stack, uint32_t index, u
     stack->hashes[index] = map_hash_pair(stack->hashes[index - 1], key);
 }
 
+/* The key of the innermost frame that is not the probe's. */
+uint64_t stacks_caller(const struct stacks *stacks, const struct thread_stack *stack);
 /* The frame of a recorded call, by linkage name. */
 frame_id stacks_entry(struct stacks *stacks, module_id module, const char *name);
 /* The stack under an entry frame, or by itself if that is none. */

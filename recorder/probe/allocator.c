@@ -9,10 +9,7 @@ __thread unsigned allocator_depth;
 
 static bool is_probe_function(const char *name)
 {
-    struct dynamic own = {0};
-    for (const struct link_map *entry = _r_debug.r_map; entry && !own.symbols; entry = entry->l_next)
-        if (entry->l_ld == _DYNAMIC)
-            own = dynamic_read(entry->l_addr, entry->l_ld);
+    struct dynamic own = dynamic_own();
     return dynamic_first(name) == dynamic_address(&own, dynamic_find(&own, name));
 }
 

@@ -173,6 +173,12 @@ void *dynamic_first(const char *name)
     return address_from(_r_debug.r_map, name);
 }
 
+struct dynamic dynamic_own(void)
+{
+    const struct link_map *entry = own_entry();
+    return dynamic_read(entry->l_addr, entry->l_ld);
+}
+
 const char *dynamic_own_path(void)
 {
     return own_entry()->l_name;

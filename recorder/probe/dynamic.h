@@ -34,6 +34,8 @@ bool dynamic_next_module(const char *name, struct dynamic *module);
 void *dynamic_next(const char *name);
 /* The definition that the program's calls reach; NULL if there is none. */
 void *dynamic_first(const char *name);
+/* The probe itself. */
+struct dynamic dynamic_own(void);
 const char *dynamic_own_path(void);
 
 /* The function that an exported wrapper stands in front of. */

@@ -115,11 +115,11 @@ void hooks_import(const struct loaded_module *module, const struct hook *hooks, 
 
 void hooks_replace_exported(void)
 {
-    const struct dynamic *own = &modules[modules_slot_at((uintptr_t)hooks_replace_exported)].dynamic;
+    struct dynamic own = dynamic_own();
     struct patcher patcher = {0};
     /* The linker puts the string table right after the symbols. */
-    for (const Elf64_Sym *wrapper = own->symbols; (const char *)(wrapper + 1) <= own->strings; wrapper++) {
-        const char *name = own->strings + wrapper->st_name;
+    for (const Elf64_Sym *wrapper = own.symbols; (const char *)(wrapper + 1) <= own.strings; wrapper++) {
+        const char *name = own.strings + wrapper->st_name;
         struct dynamic next;
         if (wrapper->st_shndx == SHN_UNDEF || !*name || !dynamic_next_module(name, &next))
             continue;
@@ -130,7 +130,7 @@ void hooks_replace_exported(void)
             patcher.module = definer;
         }
         if (dynamic_remember(&next, symbol))
-            patch_symbol(&patcher, symbol, dynamic_address(own, wrapper));
+            patch_symbol(&patcher, symbol, dynamic_address(&own, wrapper));
     }
     patcher_close(&patcher);
 }
