@@ -20,3 +20,10 @@ void *array_set_count(void *items, size_t *count, size_t *capacity, size_t total
     *count = total;
     return items;
 }
+
+void array_copy_in(void *items, size_t *count, const void *added, size_t added_count, size_t size)
+{
+    if (added_count)
+        memcpy((char *)items + *count * size, added, added_count * size);
+    *count += added_count;
+}

@@ -23,6 +23,11 @@
 #define array_push(array, ...) \
     (array_reserve(array, (array)->count + 1), (array)->at[(array)->count] = (__VA_ARGS__), (void)(array)->count++)
 
+/* Adds the items of another array, whose item type must be the same. */
+#define array_append(array, other)                                                                    \
+    ((void)sizeof((array)->at == (other)->at), array_reserve(array, (array)->count + (other)->count), \
+     array_copy_in((array)->at, &(array)->count, (other)->at, (other)->count, sizeof *(array)->at))
+
 #define array_last(array) (&(array)->at[(array)->count - 1])
 
 #define array_sort(array, compare) \
@@ -38,3 +43,4 @@
 void *array_grow(void *items, size_t *capacity, size_t total, size_t size) __attribute__((returns_nonnull));
 void *array_set_count(void *items, size_t *count, size_t *capacity, size_t total, size_t size)
     __attribute__((returns_nonnull));
+void array_copy_in(void *items, size_t *count, const void *added, size_t added_count, size_t size);

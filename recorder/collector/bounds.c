@@ -112,11 +112,11 @@ static bool is_thread_stack(const struct image *image, uint64_t address)
 /* Only a stale pointer to its very start is taken for a use of a block that was a library's own. */
 static struct container find_freed(const struct image *image, uint64_t address)
 {
-    bool sees_all = image->allocator == ALLOCATOR_GLIBC && !image->untrusted && !image->excused_serials;
+    bool sees_all = image->allocator.kind == ALLOCATOR_GLIBC && !image->untrusted && !image->excused_serials;
     for (size_t age = 1; age <= image->freed.count; age++) {
         const struct freed_block *freed = &image->freed.at[(image->freed_count - age) % REMEMBERED_FREES];
         struct range range = {freed->address, freed->address + live_size(&freed->block)};
-        bool is_exact = address == range.start && (sees_all || image->allocator == ALLOCATOR_KNOWN);
+        bool is_exact = address == range.start && (sees_all || image->allocator.kind == ALLOCATOR_KNOWN);
         if (is_exact || (range_holds(range, address) && sees_all && live_size(&freed->block) < SMALLEST_MAPPED &&
                          !image->collector->stacks.facts.at[freed->block.site].of_library))
             return (struct container){IN_FREED_BLOCK, range, &freed->block, .freed = freed};
@@ -130,7 +130,7 @@ static struct container find_stray(const struct image *image, const struct loan_
     if (is_thread_stack(image, span->start))
         return (struct container){0};
     struct container freed = find_freed(image, span->start);
-    if (image->allocator != ALLOCATOR_GLIBC || freed.range.start == span->start)
+    if (image->allocator.kind != ALLOCATOR_GLIBC || freed.range.start == span->start)
         return freed;
     struct container near = search_blocks(image, span->start - 1);
     near = near.kind ? near : search_blocks(image, span->start - CHUNK_HEADER);
@@ -162,7 +162,7 @@ static __attribute__((noinline)) struct container find_within(struct image *imag
     struct container found = in_block(hint->start ? live_find(&image->live, hint->start) : NULL, hint->start);
     if (range_holds(found.range, span->start))
         return found;
-    const struct loaded_file *file = files_at(&image->files, span->start);
+    const struct loaded_file *file = files_at(&image->modules.files, span->start);
     if (file)
         return find_global(image, file, span->start);
     const struct mapping *mapping = mappings_at(&image->mappings, span->start);

@@ -32,7 +32,7 @@ bool dispatch_message(struct image *image, struct reader *reader, enum message_k
         heap_undo_resize(image, reader);
         return true;
     case MESSAGE_USABLE_SIZE:
-        map_put(&image->usable_sizes, copy[0] & FRAME_ADDRESS_MASK);
+        map_put(&image->allocator.usable_sizes, copy[0] & FRAME_ADDRESS_MASK);
         return true;
     case MESSAGE_TIME:
         take_time(image, copy[0]);
@@ -62,14 +62,14 @@ bool dispatch_message(struct image *image, struct reader *reader, enum message_k
         files_remove(image, copy[0]);
         return true;
     case MESSAGE_MIXED_OPERATORS:
-        image->mixed_operators = true;
+        image->allocator.mixed_operators = true;
         return true;
     case MESSAGE_CALL:
         wrapped_define(image, message);
         return true;
     case MESSAGE_TRAITS:
-        if (copy[0] < image->files.count)
-            stacks_mark_module(&image->collector->stacks, image->files.at[copy[0]].id, copy[1]);
+        if (copy[0] < image->modules.files.count)
+            stacks_mark_module(&image->collector->stacks, image->modules.files.at[copy[0]].id, copy[1]);
         return true;
     case MESSAGE_TYPE:
         wishes_name_type(image, message);
@@ -87,7 +87,7 @@ bool dispatch_message(struct image *image, struct reader *reader, enum message_k
         image->untrusted = "UCX put its own allocator in place of malloc, as UCX_MEM_MMAP_HOOK_MODE=reloc makes it do";
         return true;
     case MESSAGE_UNSEEN_HEAP:
-        image->has_unseen_heap = true;
+        image->allocator.has_unseen_heap = true;
         return true;
     case MESSAGE_EXEC:
         lineage_exec(image, message);

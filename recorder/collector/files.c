@@ -55,14 +55,14 @@ void files_add(struct image *image, const struct module_message *message)
     uint64_t slot = message->slot;
     if (!slot || slot >= MAX_MODULES)
         return;
-    if (slot >= image->files.count) {
-        array_resize(&image->files, slot + 1);
-        array_resize(&image->key_offsets, slot + 1);
+    if (slot >= image->modules.files.count) {
+        array_resize(&image->modules.files, slot + 1);
+        array_resize(&image->modules.key_offsets, slot + 1);
     }
     struct stacks *stacks = &image->collector->stacks;
     module_id id =
         message->role == MODULE_PROBE && stacks->probe_module ? stacks->probe_module : module_of(image, message->path);
-    image->files.at[slot] = (struct loaded_file){
+    image->modules.files.at[slot] = (struct loaded_file){
         .id = id,
         .role = message->role,
         .bias = message->bias,
@@ -71,7 +71,8 @@ void files_add(struct image *image, const struct module_message *message)
         .tls_offset = message->tls_offset,
         .tls_size = message->tls_size,
     };
-    image->key_offsets.at[slot] = ((uint64_t)id << KEY_MODULE_SHIFT) - message->bias - (slot << FRAME_SLOT_SHIFT);
+    image->modules.key_offsets.at[slot] =
+        ((uint64_t)id << KEY_MODULE_SHIFT) - message->bias - (slot << FRAME_SLOT_SHIFT);
     if (id > stacks->last_module)
         stacks->last_module = id;
     if (message->role == MODULE_PROBE)
@@ -80,14 +81,14 @@ void files_add(struct image *image, const struct module_message *message)
         stacks_mark_module(stacks, id, MODULE_IS_PROGRAM);
     else if (message->role != MODULE_PLAIN)
         stacks_mark_module(stacks, id, MODULE_IS_SYSTEM);
-    if (!image->cxx_module && strstr(basename(message->path), "c++.so"))
-        image->cxx_module = id;
+    if (!image->allocator.cxx_module && strstr(basename(message->path), "c++.so"))
+        image->allocator.cxx_module = id;
 }
 
 void files_remove(struct image *image, uint64_t slot)
 {
-    if (slot < image->files.count)
-        image->files.at[slot] = (struct loaded_file){0};
+    if (slot < image->modules.files.count)
+        image->modules.files.at[slot] = (struct loaded_file){0};
 }
 
 const struct loaded_file *files_at(const file_list *files, uint64_t address)
@@ -100,6 +101,6 @@ const struct loaded_file *files_at(const file_list *files, uint64_t address)
 
 uint64_t files_frame_key(const struct image *image, uint64_t address)
 {
-    const struct loaded_file *file = files_at(&image->files, address);
+    const struct loaded_file *file = files_at(&image->modules.files, address);
     return file ? ((uint64_t)file->id << KEY_MODULE_SHIFT) + address - file->bias : FRAME_GENERATED_CODE;
 }

@@ -106,7 +106,7 @@ static void report_double_free(const struct wrong_free *wrong, const struct free
 /* Other allocators have calls without a wrapper, and a fork among running threads can miss an allocation. */
 static bool knows_every_block(const struct image *image)
 {
-    return image->allocator == ALLOCATOR_GLIBC && !image->untrusted && !image->has_unseen_heap &&
+    return image->allocator.kind == ALLOCATOR_GLIBC && !image->untrusted && !image->allocator.has_unseen_heap &&
            !image->excused_serials;
 }
 
@@ -116,8 +116,8 @@ static void judge_unknown(const struct wrong_free *wrong)
     const struct freed_block *freed = freed_before(image, wrong->address);
     uint64_t start;
     const struct live_block *around = live_find_around(&image->live, wrong->address, &start);
-    bool in_module = files_at(&image->files, wrong->address) && image->allocator != ALLOCATOR_OTHER;
-    if (image->allocator == ALLOCATOR_IN_PROGRAM || !(freed || around || in_module || knows_every_block(image))) {
+    bool in_module = files_at(&image->modules.files, wrong->address) && image->allocator.kind != ALLOCATOR_OTHER;
+    if (image->allocator.kind == ALLOCATOR_IN_PROGRAM || !(freed || around || in_module || knows_every_block(image))) {
         checks_dismiss(image, wrong->group);
     } else if (freed) {
         report_double_free(wrong, freed);
@@ -137,7 +137,7 @@ static void judge_unknown(const struct wrong_free *wrong)
 void frees_judge(struct image *image, struct reader *reader, enum heap_call call, struct free_message message,
                  const struct live_block *block)
 {
-    if (block->serial && image->mixed_operators)
+    if (block->serial && image->allocator.mixed_operators)
         return;
     uint64_t caller = message.caller ? files_frame_key(image, message.caller)
                                      : stacks_caller(&image->collector->stacks, &reader->stack);

@@ -12,9 +12,10 @@ const char *heap_call_name(enum heap_call call)
 
 frame_id heap_define_entry(struct image *image, enum heap_call call)
 {
-    bool of_runtime = heap_family(call) != FAMILY_MALLOC && image->cxx_module && image->allocator != ALLOCATOR_KNOWN;
-    module_id module = of_runtime ? image->cxx_module : image->allocator_module;
-    return image->entries[call] = stacks_entry(&image->collector->stacks, module, heap_call_name(call));
+    bool of_runtime =
+        heap_family(call) != FAMILY_MALLOC && image->allocator.cxx_module && image->allocator.kind != ALLOCATOR_KNOWN;
+    module_id module = of_runtime ? image->allocator.cxx_module : image->allocator.module;
+    return image->allocator.entries[call] = stacks_entry(&image->collector->stacks, module, heap_call_name(call));
 }
 
 void heap_begin_resize(struct image *image, struct reader *reader, enum heap_call call, struct free_message message)

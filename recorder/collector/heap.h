@@ -11,7 +11,7 @@ const char *heap_call_name(enum heap_call call);
 
 static inline frame_id heap_entry(struct image *image, enum heap_call call)
 {
-    return image->entries[call] ?: heap_define_entry(image, call);
+    return image->allocator.entries[call] ?: heap_define_entry(image, call);
 }
 
 static inline enum heap_family heap_family(enum heap_call call)

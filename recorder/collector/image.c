@@ -76,14 +76,14 @@ void image_free(struct image *image)
     }
     array_free(&image->readers);
     array_free(&image->arguments);
-    array_free(&image->files);
-    array_free(&image->key_offsets);
+    array_free(&image->modules.files);
+    array_free(&image->modules.key_offsets);
     array_free(&image->ancestors);
     array_free(&image->freed);
     array_free(&image->stacks);
     map_free(&image->excused);
     map_free(&image->ignored);
-    map_free(&image->usable_sizes);
+    map_free(&image->allocator.usable_sizes);
     map_free(&image->threads);
     map_free(&image->early_names);
     map_free(&image->thread_stacks);

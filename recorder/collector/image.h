@@ -51,6 +51,21 @@ struct freed_block {
     bool caller_is_key;
 };
 
+/* The loaded modules, by the probe's slot. A forked child starts with a copy. */
+struct image_modules {
+    file_list files;
+    ARRAY(uint64_t) key_offsets; /* what turns a frame into its key */
+};
+
+/* What is known of the allocator. A forked child starts with a copy. */
+struct image_allocator {
+    enum allocator_kind kind;
+    module_id module, cxx_module; /* that define malloc and operator new */
+    bool mixed_operators, has_unseen_heap;
+    frame_id entries[HEAP_CALL_COUNT]; /* the top frame of each call's stacks, once it has been heard */
+    struct map usable_sizes;           /* the answers of malloc_usable_size, as a set */
+};
+
 struct image {
     struct collector *collector;
     struct segment channel_segment, segments[MAX_SEGMENTS];
@@ -74,12 +89,8 @@ struct image {
     const char *untrusted; /* why a scan could not be believed, or NULL */
     uint64_t next_snapshot;
 
-    file_list files;             /* by slot */
-    ARRAY(uint64_t) key_offsets; /* by slot: what turns a frame into its key */
-    module_id allocator_module, cxx_module;
-    enum allocator_kind allocator;
-    bool mixed_operators, has_unseen_heap;
-    frame_id entries[HEAP_CALL_COUNT];
+    struct image_modules modules;
+    struct image_allocator allocator;
 
     struct live live;
     uint64_t serial_base; /* own blocks have their object id plus this as their serial */
@@ -89,7 +100,6 @@ struct image {
     struct map excused;              /* nor are these */
     ARRAY(struct freed_block) freed; /* the latest ones, as a ring */
     size_t freed_count;
-    struct map usable_sizes;
     struct map ignored; /* from an address to the last serial at the time */
     struct mappings mappings;
     struct wrapped_calls calls;
@@ -129,11 +139,11 @@ size_t image_read_proc(const struct image *image, const char *name, char *buffer
 /* An executable with a malloc of its own may pass on every call, or only the rare ones that it lacks. */
 static inline bool image_hears_malloc(const struct image *image)
 {
-    return image->entries[CALL_malloc];
+    return image->allocator.entries[CALL_malloc];
 }
 
 static inline uint64_t image_frame_key(const struct image *image, uint64_t frame)
 {
     size_t slot = (frame & ~FRAME_WAS_INTERRUPTED) >> FRAME_SLOT_SHIFT;
-    return slot < image->key_offsets.count ? frame + image->key_offsets.at[slot] : FRAME_GENERATED_CODE;
+    return slot < image->modules.key_offsets.count ? frame + image->modules.key_offsets.at[slot] : FRAME_GENERATED_CODE;
 }

@@ -7,10 +7,6 @@
 
 enum { EXCUSING_STACK_BYTES = 16 << 10 };
 
-#define copy_array(to, from) \
-    array_each(item, from)   \
-    array_push(to, *item)
-
 static void excuse(struct image *child, const uint64_t *words, size_t count)
 {
     for (size_t i = 0; i < count; i++) {
@@ -37,6 +33,21 @@ static bool has_other_threads(const struct image *parent)
     return !strstr(status, "\nThreads:\t1\n");
 }
 
+static struct image_modules copy_modules(const struct image_modules *modules)
+{
+    struct image_modules copy = {0};
+    array_append(&copy.files, &modules->files);
+    array_append(&copy.key_offsets, &modules->key_offsets);
+    return copy;
+}
+
+static struct image_allocator copy_allocator(const struct image_allocator *allocator)
+{
+    struct image_allocator copy = *allocator;
+    copy.usable_sizes = map_copy(&allocator->usable_sizes);
+    return copy;
+}
+
 void inherit_from(struct image *child, struct image *parent, const struct fork_message *message)
 {
     uint64_t began = child->process.began;
@@ -44,18 +55,11 @@ void inherit_from(struct image *child, struct image *parent, const struct fork_m
     child->process.began = began;
     child->process.parent = parent->id;
     child->process.origin = ORIGIN_FORK;
-    copy_array(&child->arguments, &parent->arguments);
+    array_append(&child->arguments, &parent->arguments);
 
-    copy_array(&child->files, &parent->files);
-    copy_array(&child->key_offsets, &parent->key_offsets);
-    child->allocator = parent->allocator;
-    child->allocator_module = parent->allocator_module;
-    child->cxx_module = parent->cxx_module;
-    child->entries[CALL_malloc] = parent->entries[CALL_malloc];
-    child->mixed_operators = parent->mixed_operators;
-    child->has_unseen_heap = parent->has_unseen_heap;
+    child->modules = copy_modules(&parent->modules);
+    child->allocator = copy_allocator(&parent->allocator);
     child->untrusted = parent->untrusted;
-    child->usable_sizes = map_copy(&parent->usable_sizes);
     child->ignored = map_copy(&parent->ignored);
     map_each(slot, &child->ignored)
         slot->value = slot->value < parent->last_serial ? slot->value : parent->last_serial;
@@ -63,7 +67,7 @@ void inherit_from(struct image *child, struct image *parent, const struct fork_m
 
     child->live = live_share(&parent->live);
     child->serial_base = child->last_serial = parent->last_serial;
-    copy_array(&child->ancestors, &parent->ancestors);
+    array_append(&child->ancestors, &parent->ancestors);
     array_push(&child->ancestors, (struct ancestor){parent->id, parent->serial_base, parent->last_serial});
 
     /* The threads that vanish take their registers with them, and any block may have been held there. */

@@ -167,9 +167,9 @@ enum pid_answer lineage_hello(struct image *image, const struct hello_message *h
         image->process.rank = hello->rank;
         image->process.ranks = hello->ranks;
         image->first_frame = hello->first_frame;
-        image->allocator = hello->allocator;
-        image->allocator_module =
-            hello->allocator_slot < image->files.count ? image->files.at[hello->allocator_slot].id : 0;
+        image->allocator.kind = hello->allocator;
+        image->allocator.module =
+            hello->allocator_slot < image->modules.files.count ? image->modules.files.at[hello->allocator_slot].id : 0;
     }
     if (hello->allocator == ALLOCATOR_SANITIZER)
         image->untrusted = "not recorded: it is built with a sanitizer that has an allocator of its own";

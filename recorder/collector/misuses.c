@@ -116,7 +116,7 @@ static bool is_in_order(const struct finding *finding, uint64_t address, const s
 
 static bool is_within_usable_size(const struct image *image, uint64_t size, uint64_t needed)
 {
-    map_each(slot, (struct map *)&image->usable_sizes)
+    map_each(slot, (struct map *)&image->allocator.usable_sizes)
         if (map_key(slot) >= needed && map_key(slot) <= size + size / 4 + 32)
             return true;
     return false;

@@ -107,7 +107,7 @@ void mpi_apply(struct image *image, struct reader *reader, enum mpi_verb verb, c
 
 void mpi_drop_roots(const struct image *image, struct scan_input *input)
 {
-    array_each(file, &image->files)
+    array_each(file, &image->modules.files)
         if (image->mpi_finalized && stacks_module_is(&image->collector->stacks, file->id, MODULE_IS_MPI))
             ranges_add(&input->allocator_mappings, file->data);
 }
@@ -127,7 +127,7 @@ static void search_program(struct namer *namer, void *context)
 static void note_static_library(struct image *image)
 {
     struct search search = {0};
-    array_each(file, &image->files) {
+    array_each(file, &image->modules.files) {
         if (stacks_module_is(&image->collector->stacks, file->id, MODULE_IS_MPI))
             return;
         search.program = file->role == MODULE_PROGRAM ? file->id : search.program;

@@ -192,8 +192,7 @@ void publish_scan(struct image *image, struct publication *publication, bool fin
         (struct scan){image->id, stream_position(image->stream), stream_now(image->stream), pause, final, 0, 0};
     publication->site_limit = collector->stacks.facts.count;
     publication->threads = map_copy(&image->threads);
-    array_each(ancestor, &image->ancestors)
-        array_push(&publication->makers, *ancestor);
+    array_append(&publication->makers, &image->ancestors);
     array_push(&publication->makers, (struct ancestor){.base = image->serial_base});
     array_each(handle, &publication->handles)
         if (handle->state == STATE_LIVE && final)

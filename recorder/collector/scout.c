@@ -50,7 +50,7 @@ uint32_t scout_ahead(const struct image *image, const struct reader *reader, uin
         bool allocates = header.kind == MESSAGE_ALLOCATE || header.kind == MESSAGE_RESIZED;
         if (many_sites && allocates && header.detail < HEAP_CALL_COUNT &&
             !(((const struct allocate_message *)body)->stack_number & NUMBER_IS_USED))
-            map_prefetch(sites, stack_hash_under(stack.hashes[stack.depth], image->entries[header.detail]));
+            map_prefetch(sites, stack_hash_under(stack.hashes[stack.depth], image->allocator.entries[header.detail]));
         struct live_region *region = live_region(&image->live, body[0]);
         if (region) {
             releases[release_count].region = region;

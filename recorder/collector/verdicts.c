@@ -58,12 +58,12 @@ static void gather_block(void *context, uint64_t address, const struct live_bloc
 static void gather_blocks(const struct image *image, block_list *blocks)
 {
     struct gathering gathering = {.image = image, .blocks = blocks};
-    array_each(file, &image->files)
+    array_each(file, &image->modules.files)
         if (file->role == MODULE_LOADER || file->role == MODULE_ALLOCATOR)
             *map_put(&gathering.module_flags, file->id) = BLOCK_OF_RUNTIME;
         else if (file->role == MODULE_LIBC)
             *map_put(&gathering.module_flags, file->id) = BLOCK_OF_LIBC;
-    map_each(size, &image->usable_sizes)
+    map_each(size, &image->allocator.usable_sizes)
         ranges_add(&gathering.usable_sizes, (struct range){map_key(size), map_key(size) + 1});
     ranges_tidy(&gathering.usable_sizes);
     array_reserve(blocks, image->live.count);
@@ -76,12 +76,10 @@ static void gather(const struct image *image, struct publication *publication)
 {
     struct scan_input *input = &publication->input;
     input->channel_id = image->channel_segment.id;
-    input->known_allocator = image->allocator == ALLOCATOR_KNOWN;
+    input->known_allocator = image->allocator.kind == ALLOCATOR_KNOWN;
     gather_blocks(image, &input->blocks);
-    array_each(file, &image->files)
-        array_push(&input->files, *file);
-    array_each(stack, &image->stacks)
-        array_push(&input->stacks, *stack);
+    array_append(&input->files, &image->modules.files);
+    array_append(&input->stacks, &image->stacks);
     array_each(reader, &image->readers)
         array_push(&input->signal_stacks, (*reader)->signal_stack);
     handles_each(handle, &image->handles)
@@ -132,7 +130,7 @@ static bool can_be_judged(const struct image *image, struct error *error)
 {
     if (image->untrusted)
         return error_set(error, "%s", image->untrusted);
-    if (image->allocator == ALLOCATOR_IN_PROGRAM && !image_hears_malloc(image))
+    if (image->allocator.kind == ALLOCATOR_IN_PROGRAM && !image_hears_malloc(image))
         return error_set(error, "not recorded: its allocator is linked into the executable");
     return true;
 }
@@ -148,10 +146,9 @@ static bool scan_stopped(struct image *image, const struct stop *stop, const str
     struct scan_input *input = &publication->input;
     if (asker)
         array_push(&input->threads, asker->context);
-    array_each(thread, &stop->threads) {
-        array_push(&input->threads, *thread);
+    array_append(&input->threads, &stop->threads);
+    array_each(thread, &stop->threads)
         image_name_thread(image, (pid_t)thread->tid);
-    }
     /* The first thread may have exited, and taken the process's entry in /proc with it. */
     input->pid = input->threads.count && image->pid == image->own_pid ? (pid_t)input->threads.at[0].tid : image->pid;
     input->first_frame = image->first_frame;
@@ -234,7 +231,7 @@ void verdicts_final(struct image *image, struct reader *reader, const struct fin
         settle_own_resize(image, reader->thread, message, &error) && scan_image(image, message, true, &error);
     if (!scanned && !image->ended)
         judge_handles_alone(image);
-    if (scanned && image->has_unseen_heap)
+    if (scanned && image->allocator.has_unseen_heap)
         scanned =
             error_set(&error, "recorded only in part: a module that it loaded with dlmopen, or with RTLD_DEEPBIND "
                               "beside another allocator, has a heap of its own");

@@ -9,7 +9,8 @@ void wrapped_define(struct image *image, const struct call_message *message)
     uint64_t *index = map_put(&image->calls.numbers, message->call);
     if (*index)
         return;
-    module_id module = message->module_slot < image->files.count ? image->files.at[message->module_slot].id : 0;
+    module_id module =
+        message->module_slot < image->modules.files.count ? image->modules.files.at[message->module_slot].id : 0;
     struct wrapped_call call = {.entry = stacks_entry(&image->collector->stacks, module, message->name)};
     snprintf(call.name, sizeof call.name, "%s", message->name);
     array_push(&image->calls.all, call);
