@@ -1,14 +1,14 @@
 #include "recorder/symbols/binary.h"
 
 #include "format/base/memory.h"
-#include "recorder/symbols/catalog.h"
-#include "recorder/symbols/code.h"
-#include "recorder/symbols/debug_file.h"
-#include "recorder/symbols/inflated.h"
-#include "recorder/symbols/lines.h"
-#include "recorder/symbols/spelling.h"
-#include "recorder/symbols/types.h"
-#include "recorder/symbols/variables.h"
+#include "recorder/symbols/cache/inflated.h"
+#include "recorder/symbols/dwarf/definitions.h"
+#include "recorder/symbols/dwarf/lines.h"
+#include "recorder/symbols/dwarf/source_names.h"
+#include "recorder/symbols/dwarf/types.h"
+#include "recorder/symbols/dwarf/variables.h"
+#include "recorder/symbols/files/debug_file.h"
+#include "recorder/symbols/inference/code.h"
 
 /* Smaller modules are read sooner than a cache file is made. */
 enum { LEAST_CACHED_BYTES = 128 << 10 };
@@ -33,14 +33,14 @@ void binary_free(struct binary *binary)
     if (binary->scopes) {
         types_close(binary->types);
         variables_close(binary->variables);
-        catalog_close(binary->catalog);
-        spelling_close(binary->spelling);
+        definitions_close(binary->definitions);
+        source_names_close(binary->names);
         lines_close(binary->lines);
         scopes_close(binary->scopes);
     }
     code_close(binary->code);
     symtab_close(binary->symtab);
-    memo_close(binary->memo);
+    answers_close(binary->answers);
     close_dwarf(&binary->debug);
     close_dwarf(&binary->shared);
     elf_image_close(binary->image);
@@ -73,16 +73,16 @@ static uint64_t identity_of(struct binary *binary)
     return size >= LEAST_CACHED_BYTES ? identity : 0;
 }
 
-static void open_memo(struct binary *binary)
+static void open_answers(struct binary *binary)
 {
-    if (!binary->memo)
-        binary->memo = memo_open(binary->cache, identity_of(binary));
+    if (!binary->answers)
+        binary->answers = answers_open(binary->cache, identity_of(binary));
 }
 
 const void *binary_recall(struct binary *binary, uint64_t key, size_t size)
 {
-    open_memo(binary);
-    const void *answer = memo_find(binary->memo, key);
+    open_answers(binary);
+    const void *answer = answers_find(binary->answers, key);
     if (answer || binary_is_readable(binary))
         return answer;
     void *zeros = memory_zeroed(1, size + 1);
@@ -94,8 +94,8 @@ const void *binary_recall(struct binary *binary, uint64_t key, size_t size)
 const void *binary_remember(struct binary *binary, uint64_t key, const void *answer, size_t size)
 {
     if (scopes_met_split_unit(binary->scopes) || !binary_is_readable(binary))
-        memo_keep_private(binary->memo);
-    return memo_add(binary->memo, key, answer, size);
+        answers_keep_private(binary->answers);
+    return answers_add(binary->answers, key, answer, size);
 }
 
 struct symtab *binary_symtab(struct binary *binary)
@@ -137,7 +137,7 @@ static void open_shared_dwarf(struct binary *binary)
     if (shared->image && open_dwarf(binary, shared, shared->image))
         dwarf_setalt(binary->debug.dwarf, shared->dwarf);
     else if (elf_image_section(dwarf_holder(binary), ".gnu_debugaltlink"))
-        memo_keep_private(binary->memo);
+        answers_keep_private(binary->answers);
 }
 
 struct scopes *binary_scopes(struct binary *binary)
@@ -145,14 +145,14 @@ struct scopes *binary_scopes(struct binary *binary)
     if (binary->dwarf_opened)
         return binary->scopes;
     binary->dwarf_opened = true;
-    open_memo(binary);
+    open_answers(binary);
     if (!has_dwarf(binary) || !open_dwarf(binary, &binary->debug, dwarf_holder(binary)))
         return NULL;
     open_shared_dwarf(binary);
     binary->scopes = scopes_open(binary->debug.dwarf);
     binary->lines = lines_open(binary->debug.dwarf);
-    binary->spelling = spelling_open(binary->debug.dwarf);
-    binary->catalog = catalog_open(binary->debug.dwarf, binary->scopes, binary->spelling);
+    binary->names = source_names_open(binary->debug.dwarf);
+    binary->definitions = definitions_open(binary->debug.dwarf, binary->scopes, binary->names);
     binary->variables = variables_open();
     binary->types = types_open();
     return binary->scopes;

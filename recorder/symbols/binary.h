@@ -3,10 +3,10 @@
 #pragma once
 
 #include "format/base/map.h"
-#include "recorder/symbols/elf_image.h"
-#include "recorder/symbols/memo.h"
-#include "recorder/symbols/scopes.h"
-#include "recorder/symbols/symtab.h"
+#include "recorder/symbols/cache/answers.h"
+#include "recorder/symbols/dwarf/scopes.h"
+#include "recorder/symbols/files/elf_image.h"
+#include "recorder/symbols/files/symtab.h"
 
 /* Debug information, and the file that it is read from. */
 struct dwarf_file {
@@ -20,15 +20,15 @@ struct binary {
     struct elf_image *image; /* NULL if the module has no file */
     struct dwarf_file debug, shared;
     bool debug_sought, dwarf_opened;
-    struct memo *memo;
+    struct answers *answers;
     struct symtab *symtab;
     struct code *code;
     struct scopes *scopes;
     struct lines *lines;
-    struct spelling *spelling;
-    struct catalog *catalog;
+    struct source_names *names;
+    struct definitions *definitions;
     struct variables *variables;
-    struct types *types;
+    struct type_reader *types;
 };
 
 /* Takes over the images, of which any may be NULL. Debug files that are not given are looked for. */

@@ -9,7 +9,7 @@ char *cplus_demangle(const char *mangled, int options);
 char *cplus_demangle_v3(const char *mangled, int options);
 int is_gnu_v3_mangled_ctor(const char *name);
 
-bool is_mangled(const char *linkage)
+bool demangle_is_mangled(const char *linkage)
 {
     return linkage[0] == '_' && (linkage[1] == 'Z' || linkage[1] == 'R');
 }
@@ -38,7 +38,8 @@ const char *demangle(const char *linkage, struct arena *arena)
     const char *procedure = strncmp(name, "__", 2) == 0 ? strstr(name + 2, "_MOD_") : NULL;
     if (procedure)
         return arena_format(arena, "%.*s::%s", (int)(procedure - name - 2), name + 2, procedure + strlen("_MOD_"));
-    char *plain = is_mangled(name) ? cplus_demangle(name, DMGL_AUTO | DMGL_PARAMS | DMGL_ANSI | DMGL_RET_DROP) : NULL;
+    char *plain =
+        demangle_is_mangled(name) ? cplus_demangle(name, DMGL_AUTO | DMGL_PARAMS | DMGL_ANSI | DMGL_RET_DROP) : NULL;
     if (plain)
         name = arena_text(arena, plain);
     free(plain);

@@ -7,7 +7,7 @@
 
 /* For C++, Rust and Fortran module procedures. Drops symbol versions and the suffixes of compilers' clones. */
 const char *demangle(const char *linkage, struct arena *arena);
-bool is_mangled(const char *linkage);
+bool demangle_is_mangled(const char *linkage);
 /* The class that a C++ function is a constructor of, or NULL. */
 const char *demangle_constructed_class(const char *linkage, struct arena *arena);
 /* The length of `a::b<c::d>` in `a::b<c::d>::e`. */

@@ -5,7 +5,7 @@
 #include "recorder/probe/arch/arch.h"
 #include "recorder/symbols/binary.h"
 #include "recorder/symbols/demangle.h"
-#include "recorder/symbols/variables.h"
+#include "recorder/symbols/dwarf/variables.h"
 
 static void add(extent_list *extents, struct extent extent, const char *name)
 {

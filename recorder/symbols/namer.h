@@ -4,7 +4,7 @@
 #pragma once
 
 #include "format/writer.h"
-#include "recorder/symbols/sizes.h"
+#include "recorder/symbols/site_sizes.h"
 
 struct namer;
 

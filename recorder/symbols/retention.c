@@ -2,24 +2,24 @@
 
 #include <string.h>
 
-#include "recorder/symbols/globals.h"
-#include "recorder/symbols/inference.h"
+#include "recorder/symbols/dwarf/globals.h"
+#include "recorder/symbols/inference/inference.h"
 
 enum { MAX_FOLDS = 64, FRAMES_SEARCHED_FOR_USER = 8 };
 
 /* A pointer within a shape. */
-struct link {
+struct member_link {
     const char *path, *hidden;
     string_id names[2]; /* in a single object, and in an element of an array */
     struct shape *pointee;
 };
 
-void retention_first_word(struct ledger *ledger, site_id site, module_id module, uint64_t address)
+void retention_first_word(struct named_rows *rows, site_id site, module_id module, uint64_t address)
 {
-    struct binary *binary = ledger->modules.at[module].binary;
-    const struct type *class = globals_class(binary, address);
+    struct binary *binary = rows->modules.at[module].binary;
+    const struct source_type *class = globals_class(binary, address);
     if (class->kind)
-        infer_from_vtable(ledger, site, ledger_shape(ledger, binary, class));
+        inference_from_vtable(rows, site, named_rows_shape(rows, binary, class));
 }
 
 /* Moves an offset to the first element of each array that it is known to lie in. */
@@ -31,92 +31,94 @@ static uint64_t fold_offset(struct shape *shape, uint64_t offset)
     return offset;
 }
 
-static struct link *link_at(struct ledger *ledger, struct shape *shape, uint64_t offset)
+static struct member_link *link_at(struct named_rows *rows, struct shape *shape, uint64_t offset)
 {
     offset = fold_offset(shape, offset);
-    struct link *link = (void *)map_get(&shape->members, offset);
+    struct member_link *link = (void *)map_get(&shape->members, offset);
     if (link)
         return link;
     const struct member *member = members_at(shape->binary, &shape->type, offset);
     if (member->fold.stride && shape->folds.count < MAX_FOLDS) {
         array_push(&shape->folds, member->fold);
-        return link_at(ledger, shape, offset);
+        return link_at(rows, shape, offset);
     }
-    struct memo *memo = shape->binary->memo;
-    link = arena_alloc(&ledger->arena, sizeof *link);
-    *link = (struct link){.path = memo_text(memo, member->path), .hidden = memo_text(memo, member->hidden)};
+    struct answers *answers = shape->binary->answers;
+    link = arena_alloc(&rows->arena, sizeof *link);
+    *link = (struct member_link){.path = answers_text(answers, member->path),
+                                 .hidden = answers_text(answers, member->hidden)};
     if (member->pointee.kind)
-        link->pointee = ledger_shape(ledger, shape->binary, &member->pointee);
+        link->pointee = named_rows_shape(rows, shape->binary, &member->pointee);
     *map_put(&shape->members, offset) = (uintptr_t)link;
     return link;
 }
 
-static void note_pointee(struct ledger *ledger, const struct link *link, site_id site)
+static void note_pointee(struct named_rows *rows, const struct member_link *link, site_id site)
 {
     if (site && link && link->pointee)
-        infer_from_holder(ledger, site, link->pointee);
+        inference_from_holder(rows, site, link->pointee);
 }
 
-string_id retention_member(struct ledger *ledger, site_id holder, uint64_t offset, site_id site)
+string_id retention_member(struct named_rows *rows, site_id holder, uint64_t offset, site_id site)
 {
-    struct type_verdict verdict = ledger->sites.at[holder].verdict;
-    const struct type *type = verdict.shape ? &verdict.shape->type : NULL;
+    struct type_verdict verdict = rows->sites.at[holder].verdict;
+    const struct source_type *type = verdict.shape ? &verdict.shape->type : NULL;
     if (!type || type->kind == TYPE_BYTE || !type->size || offset < verdict.header)
         return 0;
     offset -= verdict.header;
     if (offset >= type->size && !verdict.array && !type->tail)
         return 0;
-    struct link *link = link_at(ledger, verdict.shape, verdict.array ? offset % type->size : offset);
-    note_pointee(ledger, link, site);
+    struct member_link *link = link_at(rows, verdict.shape, verdict.array ? offset % type->size : offset);
+    note_pointee(rows, link, site);
     string_id *name = &link->names[verdict.array];
     if (!*name && (verdict.array || *link->path || *link->hidden)) {
         bool reveals = !verdict.array && !*link->path;
-        *name = writer_string(ledger->writer, arena_format(&ledger->arena, "%s%s",
-                                                           verdict.array ? "[]"
-                                                           : reveals     ? "."
-                                                                         : "",
-                                                           reveals ? link->hidden : link->path));
+        *name = writer_string(rows->writer, arena_format(&rows->arena, "%s%s",
+                                                         verdict.array ? "[]"
+                                                         : reveals     ? "."
+                                                                       : "",
+                                                         reveals ? link->hidden : link->path));
     }
     return *name;
 }
 
 /* The code that made a block is likely to mention the variable that holds it. */
-static uint64_t likely_user(struct ledger *ledger, module_id module, site_id id)
+static uint64_t likely_user(struct named_rows *rows, module_id module, site_id id)
 {
-    const struct site_row *site = &ledger->sites.at[id];
+    const struct site_row *site = &rows->sites.at[id];
     stack_id stack = site->stack;
-    for (int depth = 0; stack && depth < FRAMES_SEARCHED_FOR_USER; depth++, stack = ledger->stacks.at[stack].caller) {
-        const struct frame_row *frame = &ledger->frames.at[ledger->stacks.at[stack].frame];
+    for (int depth = 0; stack && depth < FRAMES_SEARCHED_FOR_USER; depth++, stack = rows->stacks.at[stack].caller) {
+        const struct frame_row *frame = &rows->frames.at[rows->stacks.at[stack].frame];
         if (depth > site->verdict.wrappers && frame->module == module)
             return frame->offset - 1;
     }
     return 0;
 }
 
-static string_id data_name(struct ledger *ledger, struct module_row *module)
+static string_id data_name(struct named_rows *rows, struct module_row *module)
 {
     if (!module->data_name)
         module->data_name =
-            writer_string(ledger->writer, arena_format(&ledger->arena, "data of %s", basename(module->path)));
+            writer_string(rows->writer, arena_format(&rows->arena, "data of %s", basename(module->path)));
     return module->data_name;
 }
 
-string_id retention_variable(struct ledger *ledger, module_id id, enum symbol_kind kind, uint64_t address, site_id site)
+string_id retention_variable(struct named_rows *rows, module_id id, enum symbol_kind kind, uint64_t address,
+                             site_id site)
 {
-    struct module_row *module = &ledger->modules.at[id];
+    struct module_row *module = &rows->modules.at[id];
     struct binary *binary = module->binary;
     struct elf_symbol symbol;
     if (!binary_is_readable(binary) || !symtab_find(binary_symtab(binary), kind, address, &symbol))
-        return data_name(ledger, module);
-    const struct global *global = globals_variable(binary, kind, &symbol, likely_user(ledger, id, site));
-    struct link *link = global->type.entry
-                            ? link_at(ledger, ledger_shape(ledger, binary, &global->type), address - symbol.address)
-                            : NULL;
-    note_pointee(ledger, link, site);
+        return data_name(rows, module);
+    const struct global *global = globals_variable(binary, kind, &symbol, likely_user(rows, id, site));
+    struct member_link *link =
+        global->type.entry ? link_at(rows, named_rows_shape(rows, binary, &global->type), address - symbol.address)
+                           : NULL;
+    note_pointee(rows, link, site);
     uint64_t *name = map_put(&module->globals, map_hash_pair(global->name, (uintptr_t)link));
     if (!*name)
         *name =
-            writer_string(ledger->writer, arena_format(&ledger->arena, "%s%s", memo_text(binary->memo, global->name),
-                                                       link ? link->path : ""));
+            writer_string(rows->writer, arena_format(&rows->arena, "%s%s", answers_text(binary->answers, global->name),
+                                                     link ? link->path : ""));
     return *name;
 }

@@ -3,7 +3,7 @@
 #include <signal.h>
 #include <string.h>
 
-#include "recorder/symbols/inference.h"
+#include "recorder/symbols/inference/inference.h"
 
 struct typed_site {
     site_id site;
@@ -13,16 +13,16 @@ struct typed_site {
 /* Everything is worked out before the trace is opened for writing, so that an interruption leaves it as it was. */
 struct work {
     struct trace *trace;
-    struct ledger ledger;
+    struct named_rows rows;
     ARRAY(frame_id) named_frames;
     ARRAY(struct typed_site) typed_sites;
 };
 
-enum detail { NAMELESS, NAMED, LOCATED };
+enum frame_detail { NAMELESS, NAMED, LOCATED };
 
-static enum detail detail_of(const struct trace_frame *frame)
+static enum frame_detail detail_of(const struct trace_frame *frame)
 {
-    enum detail detail = NAMELESS;
+    enum frame_detail detail = NAMELESS;
     for (uint32_t i = 0; i < frame->symbol_count && detail != LOCATED; i++)
         detail = frame->symbols[i].file ? LOCATED : frame->symbols[i].function ? NAMED : detail;
     return detail;
@@ -62,8 +62,8 @@ static bool load_modules(struct work *work, struct debug_store *store, struct sy
                    *build_id = text_of(trace, trace->modules.at[id].build_id);
         uint64_t detail = map_get(&details, id);
         struct build build = detail && *build_id ? debug_store_find(store, build_id, path) : (struct build){0};
-        ledger_add_module(&work->ledger, id, binary_create(&work->ledger.cache, build.code, build.debug, build.shared),
-                          path);
+        named_rows_add_module(&work->rows, id, binary_create(&work->rows.cache, build.code, build.debug, build.shared),
+                              path);
         promising |= build.debug != NULL;
         if (detail && detail <= LOCATED && (!elf_image_has_dwarf(build.debug) || !build.code))
             note_shortfall(result, (struct shortfall){path, build_id,
@@ -81,10 +81,10 @@ static void name_frames(struct work *work)
     for (frame_id id = 1; id < trace->frames.count; id++) {
         const struct trace_frame *frame = &trace->frames.at[id];
         string_id function = frame->symbol_count ? frame->symbols[frame->symbol_count - 1].function : 0;
-        ledger_add_frame(&work->ledger, id, &frame->frame, text_of(trace, function));
+        named_rows_add_frame(&work->rows, id, &frame->frame, text_of(trace, function));
         size_t count = 0;
         const struct source_call *calls =
-            is_code(frame) && detail_of(frame) != LOCATED ? ledger_calls(&work->ledger, id, &count) : NULL;
+            is_code(frame) && detail_of(frame) != LOCATED ? named_rows_calls(&work->rows, id, &count) : NULL;
         if (count && (calls[count - 1].function || !function) && (calls->file || !function))
             array_push(&work->named_frames, id);
     }
@@ -92,9 +92,9 @@ static void name_frames(struct work *work)
 
 static bool note_sizes(void *context, const struct event *events, size_t count)
 {
-    struct ledger *ledger = context;
+    struct named_rows *rows = context;
     for (const struct event *event = events; event < events + count; event++) {
-        struct site_row *site = &ledger->sites.at[event->object.site];
+        struct site_row *site = &rows->sites.at[event->object.site];
         if (!site->sized)
             site->sizes.smallest = event->object.size;
         site->sized = true;
@@ -106,19 +106,19 @@ static bool note_sizes(void *context, const struct event *events, size_t count)
 static bool type_sites(struct work *work)
 {
     struct trace *trace = work->trace;
-    struct ledger *ledger = &work->ledger;
+    struct named_rows *rows = &work->rows;
     for (stack_id id = 1; id < trace->stacks.count; id++)
-        ledger_add_stacks(ledger, id, trace->stacks.at[id].caller, &trace->stacks.at[id].frame, 1);
+        named_rows_add_stacks(rows, id, trace->stacks.at[id].caller, &trace->stacks.at[id].frame, 1);
     for (site_id id = 1; id < trace->sites.count; id++)
-        ledger_add_site(ledger, id, trace->sites.at[id].stack);
+        named_rows_add_site(rows, id, trace->sites.at[id].stack);
     for (process_id id = 1; id < trace->processes.count; id++)
-        if (!trace_replay(trace, id, 0, trace->processes.at[id].totals.events, note_sizes, ledger, NULL))
+        if (!trace_replay(trace, id, 0, trace->processes.at[id].totals.events, note_sizes, rows, NULL))
             return false;
     for (site_id id = 1; id < trace->sites.count; id++) {
         const struct site_type *known = &trace->site_types.at[id];
-        if (trace->sites.at[id].class != CLASS_HEAP || !ledger->sites.at[id].sized || (known->name && !known->guessed))
+        if (trace->sites.at[id].class != CLASS_HEAP || !rows->sites.at[id].sized || (known->name && !known->guessed))
             continue;
-        struct type_verdict verdict = infer_verdict(ledger, id);
+        struct type_verdict verdict = inference_verdict(rows, id);
         if (verdict.shape && (!known->name || !verdict.guessed))
             array_push(&work->typed_sites, (struct typed_site){id, verdict});
     }
@@ -134,13 +134,13 @@ static bool write_findings(struct work *work, const char *path, struct error *er
     for (const int *number = (const int[]){SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGXFSZ, 0}; *number; number++)
         sigaddset(&interruptions, *number);
     sigprocmask(SIG_BLOCK, &interruptions, &before);
-    struct writer *writer = work->ledger.writer = writer_append(path, error);
+    struct writer *writer = work->rows.writer = writer_append(path, error);
     int failure = 0;
     if (writer) {
         array_each(frame, &work->named_frames)
-            ledger_name_frame(&work->ledger, *frame);
+            named_rows_name_frame(&work->rows, *frame);
         array_each(typed, &work->typed_sites)
-            ledger_judge(&work->ledger, typed->site, typed->verdict);
+            named_rows_judge(&work->rows, typed->site, typed->verdict);
         failure = writer_finish(writer);
     }
     sigprocmask(SIG_SETMASK, &before, NULL);
@@ -151,9 +151,9 @@ bool symbolize_trace(struct trace *trace, struct debug_store *store, struct symb
 {
     struct work work = {.trace = trace};
     const char *path = trace->path;
-    ledger_open(&work.ledger, NULL);
+    named_rows_open(&work.rows, NULL);
     /* The sources may have changed since the recording. */
-    work.ledger.hashes_sources = false;
+    work.rows.hashes_sources = false;
     bool done = true;
     if (work.trace->condition == TRACE_GROWING) {
         done = error_set(error, "%s is still being written", path);
@@ -167,7 +167,7 @@ bool symbolize_trace(struct trace *trace, struct debug_store *store, struct symb
     result->sites += done ? work.typed_sites.count : 0;
     array_free(&work.named_frames);
     array_free(&work.typed_sites);
-    ledger_close(&work.ledger);
+    named_rows_close(&work.rows);
     return done;
 }
 

@@ -4,7 +4,7 @@
 
 #include "format/base/arena.h"
 #include "format/reader.h"
-#include "recorder/symbols/debug_store.h"
+#include "recorder/symbols/files/debug_store.h"
 
 /* A module that still has frames without lines, or whose types could not be worked out. */
 struct shortfall {

@@ -22,8 +22,9 @@ struct sum {
     int64_t scale, offset;
 };
 
-struct step {
-    enum { STEP_SET, STEP_SET_MAYBE, STEP_LOAD, STEP_STORE } kind;
+/* Sets `reg` to `sum`, loads it from that address, or stores it there. */
+struct effect {
+    enum { EFFECT_SET, EFFECT_SET_MAYBE, EFFECT_LOAD, EFFECT_STORE } kind;
     uint8_t reg; /* a store of anything but a general register has none */
     bool narrow; /* moves less than a pointer */
     struct sum sum;
@@ -32,9 +33,9 @@ struct step {
 enum control { GO_ON, GO_CALL, GO_JUMP, GO_MAYBE, GO_IF_ZERO, GO_IF_NOT_ZERO, GO_RETURN, GO_NOWHERE };
 
 struct instruction {
-    uint8_t length, step_count;
-    struct step steps[4];
-    uint64_t clobbered; /* a mask of registers, lost after the steps */
+    uint8_t length, effect_count;
+    struct effect effects[4];
+    uint64_t clobbered; /* a mask of registers, lost after the effects */
     enum control control;
     struct sum destination;
 };
@@ -55,7 +56,7 @@ static inline struct sum sum_of(uint8_t base, int64_t offset)
     return (struct sum){base, REGISTER_NONE, 0, offset};
 }
 
-static inline void add_step(struct instruction *instruction, struct step step)
+static inline void add_effect(struct instruction *instruction, struct effect effect)
 {
-    instruction->steps[instruction->step_count++] = step;
+    instruction->effects[instruction->effect_count++] = effect;
 }

@@ -53,15 +53,16 @@ static bool translate_memory(const cs_insn *raw, struct instruction *out)
                  raw->id == ARM64_INS_LDAR || raw->id == ARM64_INS_STR || raw->id == ARM64_INS_STUR ||
                  raw->id == ARM64_INS_STP || raw->id == ARM64_INS_STLR;
     /* A pair may be loaded over its own base. */
-    add_step(out, (struct step){STEP_SET, REGISTER_SCRATCH, false, address});
+    add_effect(out, (struct effect){EFFECT_SET, REGISTER_SCRATCH, false, address});
     for (int i = 0; i < moved; i++) {
         const cs_arm64_op *operand = &arm->operands[i];
-        add_step(out, (struct step){load ? STEP_LOAD : STEP_STORE, register_of(operand), !plain || is_narrow(operand),
-                                    sum_of(REGISTER_SCRATCH, i * (is_narrow(operand) ? 4 : 8))});
+        add_effect(out, (struct effect){load ? EFFECT_LOAD : EFFECT_STORE, register_of(operand),
+                                        !plain || is_narrow(operand),
+                                        sum_of(REGISTER_SCRATCH, i * (is_narrow(operand) ? 4 : 8))});
     }
     if (arm->writeback) {
         int64_t after = moved + 1 < arm->op_count && memory[1].type == ARM64_OP_IMM ? memory[1].imm : 0;
-        add_step(out, (struct step){STEP_SET, address.base, false, sum_of(REGISTER_SCRATCH, after)});
+        add_effect(out, (struct effect){EFFECT_SET, address.base, false, sum_of(REGISTER_SCRATCH, after)});
     }
     return true;
 }
@@ -106,7 +107,7 @@ static void translate_data(const cs_insn *raw, struct instruction *out)
     const cs_arm64_op *first = arm->operands;
     struct sum sum;
     if (raw->id == ARM64_INS_CMP && first[1].type == ARM64_OP_IMM && !first[1].imm) {
-        add_step(out, (struct step){STEP_SET, REGISTER_TESTED, is_narrow(first), value_of(first)});
+        add_effect(out, (struct effect){EFFECT_SET, REGISTER_TESTED, is_narrow(first), value_of(first)});
         return;
     }
     bool compares = raw->id == ARM64_INS_CMP || raw->id == ARM64_INS_CMN || raw->id == ARM64_INS_TST ||
@@ -118,10 +119,10 @@ static void translate_data(const cs_insn *raw, struct instruction *out)
         out->clobbered |= 1UL << register_of(first);
         return;
     }
-    add_step(out, (struct step){STEP_SET, REGISTER_SCRATCH, false, sum});
+    add_effect(out, (struct effect){EFFECT_SET, REGISTER_SCRATCH, false, sum});
     if (raw->id == ARM64_INS_CSEL)
-        add_step(out, (struct step){STEP_SET_MAYBE, REGISTER_SCRATCH, false, value_of(first + 2)});
-    add_step(out, (struct step){STEP_SET, register_of(first), is_narrow(first), sum_of(REGISTER_SCRATCH, 0)});
+        add_effect(out, (struct effect){EFFECT_SET_MAYBE, REGISTER_SCRATCH, false, value_of(first + 2)});
+    add_effect(out, (struct effect){EFFECT_SET, register_of(first), is_narrow(first), sum_of(REGISTER_SCRATCH, 0)});
 }
 
 static enum control control_of(const cs_insn *raw)
@@ -162,7 +163,8 @@ static void translate(csh capstone, const cs_insn *raw, struct instruction *out)
     else if (arm->op_count)
         out->destination = value_of(&arm->operands[arm->op_count - 1]);
     if (raw->id == ARM64_INS_CBZ || raw->id == ARM64_INS_CBNZ)
-        add_step(out, (struct step){STEP_SET, REGISTER_TESTED, is_narrow(arm->operands), value_of(arm->operands)});
+        add_effect(out,
+                   (struct effect){EFFECT_SET, REGISTER_TESTED, is_narrow(arm->operands), value_of(arm->operands)});
 }
 
 const struct processor processor_aarch64 = {

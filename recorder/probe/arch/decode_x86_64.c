@@ -47,7 +47,8 @@ static struct sum value_of(const cs_insn *raw, const cs_x86_op *operand, struct 
     if (operand->type == X86_OP_IMM)
         return sum_of(REGISTER_NONE, operand->imm);
     if (operand->type == X86_OP_MEM)
-        add_step(out, (struct step){STEP_LOAD, REGISTER_SCRATCH, operand->size != 8, address_of(raw, &operand->mem)});
+        add_effect(out,
+                   (struct effect){EFFECT_LOAD, REGISTER_SCRATCH, operand->size != 8, address_of(raw, &operand->mem)});
     uint8_t reg = register_of(operand);
     return sum_of(reg == REGISTER_NONE ? REGISTER_SCRATCH : reg, 0);
 }
@@ -56,13 +57,13 @@ static bool assign(const cs_insn *raw, const cs_x86_op *target, struct sum value
 {
     bool narrow = target->size != 8;
     if (target->type == X86_OP_MEM) {
-        add_step(out, (struct step){STEP_SET, REGISTER_SCRATCH, narrow, value});
-        add_step(out, (struct step){STEP_STORE, REGISTER_SCRATCH, narrow, address_of(raw, &target->mem)});
+        add_effect(out, (struct effect){EFFECT_SET, REGISTER_SCRATCH, narrow, value});
+        add_effect(out, (struct effect){EFFECT_STORE, REGISTER_SCRATCH, narrow, address_of(raw, &target->mem)});
         return true;
     }
     if (register_of(target) == REGISTER_NONE || target->size < 4)
         return false;
-    add_step(out, (struct step){STEP_SET, register_of(target), narrow, value});
+    add_effect(out, (struct effect){EFFECT_SET, register_of(target), narrow, value});
     return true;
 }
 
@@ -95,7 +96,7 @@ static bool translate_arithmetic(const cs_insn *raw, struct instruction *out)
 
 static void move_stack(struct instruction *out, int offset)
 {
-    add_step(out, (struct step){STEP_SET, RSP, false, sum_of(RSP, offset)});
+    add_effect(out, (struct effect){EFFECT_SET, RSP, false, sum_of(RSP, offset)});
 }
 
 static bool translate_data(csh capstone, const cs_insn *raw, struct instruction *out)
@@ -110,7 +111,7 @@ static bool translate_data(csh capstone, const cs_insn *raw, struct instruction 
         return assign(raw, first, address_of(raw, &second->mem), out);
     case X86_INS_PUSH:
         move_stack(out, -8);
-        add_step(out, (struct step){STEP_STORE, register_of(first), false, sum_of(RSP, 0)});
+        add_effect(out, (struct effect){EFFECT_STORE, register_of(first), false, sum_of(RSP, 0)});
         return true;
     case X86_INS_POP:
         move_stack(out, 8);
@@ -121,14 +122,15 @@ static bool translate_data(csh capstone, const cs_insn *raw, struct instruction 
                                    : second->type != X86_OP_REG || register_of(first) != register_of(second))
             out->clobbered = 1UL << REGISTER_TESTED;
         else
-            add_step(out, (struct step){STEP_SET, REGISTER_TESTED, first->size != 8, value_of(raw, first, out)});
+            add_effect(out, (struct effect){EFFECT_SET, REGISTER_TESTED, first->size != 8, value_of(raw, first, out)});
         return true;
     case X86_INS_NOP:
         return true;
     default:
         if (!cs_insn_group(capstone, raw, X86_GRP_CMOV) || register_of(first) == REGISTER_NONE)
             return translate_arithmetic(raw, out);
-        add_step(out, (struct step){STEP_SET_MAYBE, register_of(first), first->size != 8, value_of(raw, second, out)});
+        add_effect(out,
+                   (struct effect){EFFECT_SET_MAYBE, register_of(first), first->size != 8, value_of(raw, second, out)});
         return true;
     }
 }
@@ -137,7 +139,7 @@ static void translate_other(csh capstone, const cs_insn *raw, struct instruction
 {
     const cs_x86 *x86 = &raw->detail->x86;
     if (x86->op_count > 1 && x86->operands->type == X86_OP_MEM)
-        add_step(out, (struct step){STEP_STORE, REGISTER_NONE, true, address_of(raw, &x86->operands->mem)});
+        add_effect(out, (struct effect){EFFECT_STORE, REGISTER_NONE, true, address_of(raw, &x86->operands->mem)});
     cs_regs read, written;
     uint8_t read_count, written_count;
     if (cs_regs_access(capstone, raw, read, &read_count, written, &written_count) != CS_ERR_OK)

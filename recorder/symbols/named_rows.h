@@ -1,0 +1,84 @@
+/* The namer's copy of a trace's modules, frames, stacks and sites, and what it has written about each. One thread
+ * uses it. Rows are added in the order of their ids, after the rows that they refer to. */
+#pragma once
+
+#include "format/writer.h"
+#include "recorder/symbols/dwarf/members.h"
+#include "recorder/symbols/inference/block_use.h"
+#include "recorder/symbols/inference/roles.h"
+#include "recorder/symbols/site_sizes.h"
+#include "recorder/symbols/source_calls.h"
+
+/* A type that some block or variable has. */
+struct shape {
+    struct binary *binary;
+    struct source_type type;
+    string_id names[2]; /* of one, and of an array */
+    ARRAY(struct member_fold) folds;
+    struct map members; /* what retention.c knows, by offset */
+};
+
+enum evidence { FROM_NOTHING, FROM_HOLDER, FROM_CODE, FROM_VTABLE };
+
+struct type_verdict {
+    struct shape *shape; /* NULL if the type is unknown */
+    uint16_t header;     /* bytes of the block before the object */
+    uint8_t evidence, wrappers;
+    bool array, guessed;
+};
+
+struct module_row {
+    struct binary *binary;
+    const char *path;
+    string_id data_name;
+    struct map strings; /* ids by text_key */
+    struct map globals; /* what retention.c knows */
+};
+
+struct frame_row {
+    uint64_t offset;
+    const struct block_use *use; /* of a result, once asked for */
+    module_id module;
+    uint8_t kind, role;
+};
+
+struct site_row {
+    struct site_sizes sizes;
+    struct type_verdict verdict;
+    stack_id stack;
+    string_id declared; /* by the program, which settles the type's name */
+    bool sized;
+};
+
+struct named_rows {
+    struct writer *writer;
+    struct cache cache;
+    ARRAY(struct module_row) modules;
+    ARRAY(struct frame_row) frames;
+    ARRAY(struct stack) stacks;
+    ARRAY(struct site_row) sites;
+    struct map shapes, sources_seen;
+    struct shape text; /* `char`, for the functions that are known to make it */
+    struct arena arena;
+    bool hashes_sources;
+};
+
+void named_rows_open(struct named_rows *rows, struct writer *writer);
+void named_rows_close(struct named_rows *rows);
+
+/* Takes over the binary. */
+void named_rows_add_module(struct named_rows *rows, module_id id, struct binary *binary, const char *path);
+/* `function` is the frame's demangled name, if it has one already. */
+void named_rows_add_frame(struct named_rows *rows, frame_id id, const struct frame *frame, const char *function);
+void named_rows_add_stacks(struct named_rows *rows, stack_id last, stack_id caller, const frame_id *frames,
+                           size_t count);
+void named_rows_add_site(struct named_rows *rows, site_id id, stack_id stack);
+
+/* The calls at a frame of a module. */
+const struct source_call *named_rows_calls(struct named_rows *rows, frame_id id, size_t *count);
+/* Writes those calls to the trace. */
+void named_rows_name_frame(struct named_rows *rows, frame_id id);
+/* Writes the verdict to the trace if it differs from the site's last. */
+void named_rows_judge(struct named_rows *rows, site_id id, struct type_verdict verdict);
+struct shape *named_rows_shape(struct named_rows *rows, struct binary *binary, const struct source_type *type);
+void named_rows_declare(struct named_rows *rows, site_id id, string_id type);
