@@ -1,5 +1,6 @@
 """A running process is scanned without noticing it, and without false leaks."""
 import os
+import shlex
 import signal
 import subprocess
 import time
@@ -28,6 +29,19 @@ def test_each_snapshot_shows_what_was_lost_by_then(work):
             report = lost_at(work, scan)
             assert total(report["objects"]) == total(made_in(report, "leak_on_request")) == (scan, 70 * scan)
     assert record.returncode == 0
+
+
+def test_the_suggested_command_gives_the_same_verdict(work):
+    (work.path / "known leaks").write_text("leak:leak_on_request\n")
+    with start(work, work.compile("patient.c"), stdin=subprocess.PIPE) as record:
+        pid = int(record.stdout.readline())
+        record.stdin.write("x")
+        record.stdin.flush()
+        record.stdout.readline()
+        verdict = work.leaktrail("snapshot", "--suppressions", "known leaks", "--no-default-suppressions", pid).stdout
+        report = work.run(*shlex.split(verdict.split("run: ")[1])).stdout
+    assert "no leaks found (1 suppressed)" in verdict and "No leaks found (1 suppressed)" in report
+    assert "standard stream" not in report
 
 
 def test_frequent_snapshots_neither_fail_a_call_nor_put_off_its_timeout(work):

@@ -6,9 +6,9 @@
  *
  * Words and the items of a list follow, one a line, each with a tab and a description if it has one. The script picks
  * those that fit. */
-#include <string.h>
+#include "viewer/cli/complete.h"
 
-#include "viewer/cli/command.h"
+#include <string.h>
 
 static enum option_id option_named(const struct command *command, const char *word)
 {
@@ -91,7 +91,7 @@ static void complete_command(const struct command *command, char **words, int la
         offer_options(command);
 }
 
-void complete(const struct command *const *commands, size_t command_count, char **words, int count)
+void complete_words(const struct command *const *commands, size_t command_count, char **words, int count)
 {
     if (count == 1 && **words == '-')
         return offer_choices("--help|--version", 0);

@@ -2,18 +2,19 @@
 #include <string.h>
 
 #include "viewer/cli/command.h"
+#include "viewer/cli/steps.h"
 #include "viewer/model/text.h"
 #include "viewer/model/verdict.h"
 #include "viewer/tui/tui.h"
 
-static int gate(struct request *request, struct diff *diff)
+static int gate(struct options *options, struct diff *diff)
 {
     struct run *runs[2] = {diff->sides[OLD].run, diff->sides[NEW].run};
     struct query queries[2] = {diff->sides[OLD].result.query, diff->sides[NEW].result.query};
     /* Between scans nothing has a verdict, so all growth counts. */
-    unsigned fail_on = request->fail_on | (moment_has_verdicts(&queries[NEW].at) ? 0 : SHOW(LIVE));
+    unsigned fail_on = options->fail_on | (moment_has_verdicts(&queries[NEW].at) ? 0 : SHOW(LIVE));
     /* What the user chose to see has no say in what fails. */
-    if (fail_on & ~queries[NEW].show || request->query.filter.text) {
+    if (fail_on & ~queries[NEW].show || options->query.filter.text) {
         for (int side = OLD; side <= NEW; side++) {
             queries[side].show |= fail_on;
             queries[side].filter.text = NULL;
@@ -26,28 +27,26 @@ static int gate(struct request *request, struct diff *diff)
     sentences reasons = {0};
     if (worse)
         array_push(&reasons,
-                   arena_format(&request->arena, "%s new or grew", text_counted(worse, "record", &request->arena)));
+                   arena_format(&options->arena, "%s new or grew", text_counted(worse, "record", &options->arena)));
     for (int side = OLD; side <= NEW; side++)
-        verdict_doubts(runs[side], &queries[side], &reasons, &request->arena);
-    int status = reasons.count ? request->error_exitcode : 0;
+        verdict_doubts(runs[side], &queries[side], &reasons, &options->arena);
+    int status = reasons.count ? options->error_exitcode : 0;
     if (status)
-        say("failed: %s", text_join(reasons.at, reasons.count, "; ", &request->arena));
+        steps_say("failed: %s", text_join(reasons.at, reasons.count, "; ", &options->arena));
     array_free(&reasons);
     return status;
 }
 
-static int compare(struct request *request, struct run *const runs[2], diff_writer *write, struct error *error)
+static int compare(struct options *options, struct run *const runs[2], diff_writer *write, struct error *error)
 {
     struct query queries[2];
-    if (!request_query(request, runs[OLD], OPTION_OLD_AT, &queries[OLD], error) ||
-        !request_query(request, runs[NEW], OPTION_NEW_AT, &queries[NEW], error))
+    if (!steps_make_query(options, runs[OLD], OPTION_OLD_AT, &queries[OLD], error) ||
+        !steps_make_query(options, runs[NEW], OPTION_NEW_AT, &queries[NEW], error))
         return EXIT_TROUBLE;
-    if (request->given[OPTION_TUI])
-        return tui_diff(runs, queries, &(struct tui_options){.suppressions_path = request->given[OPTION_SUPPRESSIONS]},
-                        error)
-                   ? 0
-                   : EXIT_TROUBLE;
-    FILE *out = output_open(request, error);
+    const struct tui_options viewing = {.suppressions_path = options->given[OPTION_SUPPRESSIONS]};
+    if (options->given[OPTION_TUI])
+        return tui_diff(runs, queries, &viewing, error) ? 0 : EXIT_TROUBLE;
+    FILE *out = steps_open_output(options, error);
     if (!out)
         return EXIT_TROUBLE;
     run_verify(runs[OLD]);
@@ -55,34 +54,36 @@ static int compare(struct request *request, struct run *const runs[2], diff_writ
     struct diff diff = {0};
     queries[OLD].paths = queries[NEW].paths = write == report_diff_text;
     diff_compute(&diff, runs, queries, NULL);
-    write(out, &diff, &request->report);
-    int status = !output_close(out, request, error) ? EXIT_TROUBLE : request->error_exitcode ? gate(request, &diff) : 0;
+    write(out, &diff, &options->report);
+    int status = !steps_close_output(out, options, error) ? EXIT_TROUBLE
+                 : options->error_exitcode                ? gate(options, &diff)
+                                                          : 0;
     diff_free(&diff);
     return status;
 }
 
-static bool check_request(const struct request *request, long *format, struct error *error)
+static bool check_options(const struct options *options, long *format, struct error *error)
 {
-    struct error cause;
-    if (!parse_choice(request->given[OPTION_FORMAT] ?: "text", command_diff.formats, format, &cause))
-        return error_set(error, "--format: %s", cause.text);
-    if (request->operand_count == 1 && !request->given[OPTION_OLD_AT] && !request->given[OPTION_NEW_AT])
+    if (!options_format(options, &command_diff, format, error))
+        return false;
+    if (options->operand_count == 1 && !options->given[OPTION_OLD_AT] && !options->given[OPTION_NEW_AT])
         return error_set(error, "diff takes OLD NEW, or one trace with --old-at; see 'leaktrail diff --help'");
-    if (request->given[OPTION_TUI] && (*format || request->given[OPTION_OUTPUT] || request->error_exitcode))
+    if (options->given[OPTION_TUI] && (*format || options->given[OPTION_OUTPUT] || options->error_exitcode))
         return error_set(error, "--tui does not go with --format, -o or --error-exitcode");
     return true;
 }
 
-static int diff(struct request *request, struct error *error)
+static int diff(struct options *options, struct error *error)
 {
     long format;
-    char **new_path = &request->operands[request->operand_count - 1];
-    struct run *runs[2] = {check_request(request, &format, error) ? request_open(request, request->operands, 1, error)
-                                                                  : NULL};
+    char **new_path = &options->operands[options->operand_count - 1];
+    if (!check_options(options, &format, error))
+        return EXIT_TROUBLE;
+    struct run *runs[2] = {[OLD] = steps_open_run(options, options->operands, 1, error)};
     if (runs[OLD])
         runs[NEW] =
-            strcmp(request->operands[0], *new_path) == 0 ? runs[OLD] : request_open(request, new_path, 1, error);
-    int status = runs[NEW] ? compare(request, runs, format ? report_diff_json : report_diff_text, error) : EXIT_TROUBLE;
+            strcmp(options->operands[0], *new_path) == 0 ? runs[OLD] : steps_open_run(options, new_path, 1, error);
+    int status = runs[NEW] ? compare(options, runs, format ? report_diff_json : report_diff_text, error) : EXIT_TROUBLE;
     if (runs[NEW] != runs[OLD])
         run_close(runs[NEW]);
     run_close(runs[OLD]);

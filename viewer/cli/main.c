@@ -1,7 +1,8 @@
 /* Finds the command, reads its options, runs it, and prints why it failed. */
 #include <string.h>
 
-#include "viewer/cli/command.h"
+#include "viewer/cli/complete.h"
+#include "viewer/cli/steps.h"
 
 static const struct command *const commands[] = {&command_record, &command_view,     &command_report,
                                                  &command_diff,   &command_snapshot, &command_symbolize};
@@ -31,14 +32,14 @@ static const struct command *find_command(const char *name, struct error *error)
 static int run_named_command(int count, char **arguments, struct error *error)
 {
     const struct command *command = find_command(arguments[0], error);
-    struct request request = {0};
+    struct options options = {0};
     int status = EXIT_TROUBLE;
-    if (command && request_parse(command, count, arguments, &request, error)) {
-        if (request.given[OPTION_HELP])
-            command_help(command, stdout);
-        status = request.given[OPTION_HELP] ? 0 : command->run(&request, error);
+    if (command && options_parse(command, count, arguments, &options, error)) {
+        if (options.given[OPTION_HELP])
+            options_help(command, stdout);
+        status = options.given[OPTION_HELP] ? 0 : command->run(&options, error);
     }
-    request_free(&request);
+    options_free(&options);
     return status;
 }
 
@@ -53,7 +54,7 @@ int main(int count, char **arguments)
     } else if (strcmp(word, "--version") == 0) {
         puts("leaktrail " LEAKTRAIL_VERSION);
     } else if (strcmp(word, "--complete") == 0 && count > 2) {
-        complete(commands, COMMAND_COUNT, arguments + 2, count - 2);
+        complete_words(commands, COMMAND_COUNT, arguments + 2, count - 2);
     } else if (strcmp(word, "help") == 0 && count > 2) {
         status = run_named_command(2, (char *[]){arguments[2], "--help", NULL}, &error);
     } else if (strcmp(word, "--help") == 0 || strcmp(word, "-h") == 0 || strcmp(word, "help") == 0) {
@@ -61,9 +62,9 @@ int main(int count, char **arguments)
     } else {
         status = run_named_command(count - 1, arguments + 1, &error);
     }
-    if (!status && !output_close(stdout, &(struct request){0}, &error))
+    if (!status && !steps_close_output(stdout, &(struct options){0}, &error))
         status = EXIT_TROUBLE;
     if (*error.text)
-        say("%s", error.text);
+        steps_say("%s", error.text);
     return status;
 }

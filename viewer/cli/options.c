@@ -1,9 +1,12 @@
-/* The table of options, and reading them into a request. */
+#include "viewer/cli/options.h"
+
 #include <getopt.h>
 #include <limits.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #include "viewer/cli/command.h"
+#include "viewer/cli/steps.h"
 #include "viewer/model/text.h"
 
 const struct option_row option_rows[OPTION_COUNT] = {
@@ -43,7 +46,7 @@ unsigned option_categories(enum option_id id)
     return id == OPTION_SHOW ? SHOW_ALL : id == OPTION_FAIL_ON ? SHOW_LOST | SHOW(REACHABLE) : 0;
 }
 
-bool parse_number(const char *text, long least, long most, long *number, struct error *error)
+bool options_number(const char *text, long least, long most, long *number, struct error *error)
 {
     char *end;
     *number = strtol(text, &end, 10);
@@ -51,7 +54,8 @@ bool parse_number(const char *text, long least, long most, long *number, struct 
            error_set(error, "'%s' is not a number from %ld to %ld", text, least, most);
 }
 
-bool parse_choice(const char *text, const char *choices, long *index, struct error *error)
+/* Gives the place of a word among choices such as "off|on". */
+static bool parse_choice(const char *text, const char *choices, long *index, struct error *error)
 {
     const char *at = choices;
     for (*index = 0; *at; ++*index) {
@@ -63,40 +67,49 @@ bool parse_choice(const char *text, const char *choices, long *index, struct err
     return error_set(error, "'%s' is not one of %s", text, choices);
 }
 
-static bool apply(struct request *request, enum option_id id, const char *value, struct error *error)
+bool options_format(const struct options *options, const struct command *command, long *index, struct error *error)
+{
+    struct error cause;
+    *index = 0;
+    return !options->given[OPTION_FORMAT] ||
+           parse_choice(options->given[OPTION_FORMAT], command->formats, index, &cause) ||
+           error_set(error, "--format: %s", cause.text);
+}
+
+static bool apply(struct options *options, enum option_id id, const char *value, struct error *error)
 {
     long number = 0;
     bool valid = true;
     switch (id) {
     case OPTION_BUFFERS:
         valid = parse_choice(value, option_rows[id].value, &number, error);
-        request->record.buffers = number;
+        options->record.buffers = number;
         break;
     case OPTION_BY:
         valid = parse_choice(value, option_rows[id].value, &number, error);
-        request->query.by = number;
+        options->query.by = number;
         break;
     case OPTION_SNAPSHOT_EVERY:
-        return (text_parse_duration(value, &request->record.snapshot_every) && request->record.snapshot_every) ||
+        return (text_parse_duration(value, &options->record.snapshot_every) && options->record.snapshot_every) ||
                error_set(error, "'%s' is not a duration such as 500ms, 30s or 5m", value);
     case OPTION_SHOW:
-        return categories_parse(value, option_categories(id), &request->query.show, error);
+        return categories_parse(value, option_categories(id), &options->query.show, error);
     case OPTION_FAIL_ON:
-        return categories_parse(value, option_categories(id), &request->fail_on, error);
+        return categories_parse(value, option_categories(id), &options->fail_on, error);
     case OPTION_TOP:
-        valid = parse_number(value, 1, INT_MAX, &number, error);
-        request->report.top = number;
+        valid = options_number(value, 1, INT_MAX, &number, error);
+        options->report.top = number;
         break;
     case OPTION_RANK:
-        valid = parse_number(value, 0, INT_MAX, &number, error);
-        request->query.filter.scope = (struct scope){.one_rank = true, .rank = number};
+        valid = options_number(value, 0, INT_MAX, &number, error);
+        options->query.filter.scope = (struct scope){.one_rank = true, .rank = number};
         break;
     case OPTION_ERROR_EXITCODE:
-        valid = parse_number(value, 0, 255, &number, error);
-        request->error_exitcode = number;
+        valid = options_number(value, 0, 255, &number, error);
+        options->error_exitcode = number;
         break;
     case OPTION_DEBUG_DIR:
-        array_push(&request->debug_dirs, value);
+        array_push(&options->debug_dirs, value);
         break;
     case OPTION_OUTPUT:
         return *value || error_set(error, "the file name is empty");
@@ -106,15 +119,15 @@ static bool apply(struct request *request, enum option_id id, const char *value,
     return valid;
 }
 
-static bool take(struct request *request, enum option_id id, const char *value, struct error *error)
+static bool take(struct options *options, enum option_id id, const char *value, struct error *error)
 {
     struct error cause;
-    request->given[id] = value ?: "";
+    options->given[id] = value ?: "";
     if (id == OPTION_SUPPRESSIONS) {
-        array_push(&request->suppression_files, request->given[id]);
-        return suppressions_load(&request->suppressions, request->given[id], error);
+        array_push(&options->suppression_files, options->given[id]);
+        return suppressions_load(&options->suppressions, options->given[id], error);
     }
-    return apply(request, id, request->given[id], &cause) ||
+    return apply(options, id, options->given[id], &cause) ||
            error_set(error, "--%s: %s", option_rows[id].name, cause.text);
 }
 
@@ -137,7 +150,7 @@ static bool refuse(const struct command *command, int code, const char *word, st
                      command->name);
 }
 
-static bool read_options(const struct command *command, int count, char **arguments, struct request *request,
+static bool read_options(const struct command *command, int count, char **arguments, struct options *options,
                          struct error *error)
 {
     struct option table[OPTION_COUNT + 1] = {{"help", no_argument, NULL, FIRST_CODE + OPTION_HELP}};
@@ -149,52 +162,69 @@ static bool read_options(const struct command *command, int count, char **argume
         has_output |= id == OPTION_OUTPUT;
     }
     const char *short_options =
-        arena_format(&request->arena, "%s:h%s", command->runs_operands ? "+" : "", has_output ? "o:" : "");
+        arena_format(&options->arena, "%s:h%s", command->runs_operands ? "+" : "", has_output ? "o:" : "");
     for (int code;
-         !request->given[OPTION_HELP] && (code = getopt_long(count, arguments, short_options, table, NULL)) != -1;) {
+         !options->given[OPTION_HELP] && (code = getopt_long(count, arguments, short_options, table, NULL)) != -1;) {
         enum option_id id = option_of(code);
-        if (!(id ? take(request, id, optarg, error) : refuse(command, code, arguments[optind - 1], error)))
+        if (!(id ? take(options, id, optarg, error) : refuse(command, code, arguments[optind - 1], error)))
             return false;
     }
-    request->operands = arguments + optind;
-    request->operand_count = count - optind;
+    options->operands = arguments + optind;
+    options->operand_count = count - optind;
     return true;
 }
 
-bool request_parse(const struct command *command, int count, char **arguments, struct request *request,
+static bool is_same_file(const char *path, const struct stat *file)
+{
+    struct stat other;
+    return stat(path, &other) == 0 && other.st_dev == file->st_dev && other.st_ino == file->st_ino;
+}
+
+static bool output_spares_suppressions(const struct options *options, struct error *error)
+{
+    const char *path = options->given[OPTION_OUTPUT];
+    struct stat file;
+    if (path && stat(path, &file) == 0 && S_ISREG(file.st_mode))
+        array_each(input, &options->suppression_files)
+            if (is_same_file(*input, &file))
+                return error_set(error, "%s: -o would overwrite these suppressions; name another file", path);
+    return true;
+}
+
+bool options_parse(const struct command *command, int count, char **arguments, struct options *options,
                    struct error *error)
 {
-    *request = (struct request){.record.buffers = BUFFERS_ON, .query.show = SHOW_DEFAULT, .fail_on = FAIL_ON_DEFAULT};
-    if (!read_options(command, count, arguments, request, error))
+    *options = (struct options){.record.buffers = BUFFERS_ON, .query.show = SHOW_DEFAULT, .fail_on = FAIL_ON_DEFAULT};
+    if (!read_options(command, count, arguments, options, error))
         return false;
-    if (request->given[OPTION_HELP])
+    if (options->given[OPTION_HELP])
         return true;
-    if (request->operand_count < command->least_operands ||
-        (command->most_operands && request->operand_count > command->most_operands))
+    if (options->operand_count < command->least_operands ||
+        (command->most_operands && options->operand_count > command->most_operands))
         return error_set(error, "%s takes %s; see 'leaktrail %s --help'", command->name, command->operands,
                          command->name);
-    if (!output_spares_suppressions(request, error))
+    if (!output_spares_suppressions(options, error))
         return false;
-    request->query.filter.text = request->given[OPTION_FILTER];
-    request->query.filter.scope.launchers = request->given[OPTION_LAUNCHER];
-    request->report.list_unused = request->given[OPTION_UNUSED_SUPPRESSIONS];
-    request->report.source_root = request->given[OPTION_SOURCE_ROOT];
-    if (!request->given[OPTION_NO_DEFAULT_SUPPRESSIONS])
-        suppressions_add_built_in(&request->suppressions);
-    array_each(warning, &request->suppressions.warnings)
-        say("warning: %s", *warning);
+    options->query.filter.text = options->given[OPTION_FILTER];
+    options->query.filter.scope.launchers = options->given[OPTION_LAUNCHER];
+    options->report.list_unused = options->given[OPTION_UNUSED_SUPPRESSIONS];
+    options->report.source_root = options->given[OPTION_SOURCE_ROOT];
+    if (!options->given[OPTION_NO_DEFAULT_SUPPRESSIONS])
+        suppressions_add_built_in(&options->suppressions);
+    array_each(warning, &options->suppressions.warnings)
+        steps_say("warning: %s", *warning);
     return true;
 }
 
-void request_free(struct request *request)
+void options_free(struct options *options)
 {
-    suppressions_free(&request->suppressions);
-    array_free(&request->suppression_files);
-    array_free(&request->debug_dirs);
-    arena_free(&request->arena);
+    suppressions_free(&options->suppressions);
+    array_free(&options->suppression_files);
+    array_free(&options->debug_dirs);
+    arena_free(&options->arena);
 }
 
-void command_help(const struct command *command, FILE *out)
+void options_help(const struct command *command, FILE *out)
 {
     struct arena arena = {0};
     bool has_lists = false;

@@ -1,5 +1,6 @@
 /* leaktrail report */
 #include "viewer/cli/command.h"
+#include "viewer/cli/steps.h"
 #include "viewer/model/verdict.h"
 
 static const char format_names[] = "text|json|folded|massif|sarif";
@@ -15,49 +16,49 @@ static const struct format {
     {report_sarif, .has_doubts = true},
 };
 
-static const struct format *choose_format(const struct request *request, struct error *error)
+static const struct format *choose_format(const struct options *options, struct error *error)
 {
     static const struct format suppressions = {report_suppressions, .by_stack_only = true};
-    struct error cause;
     long index;
-    if (!parse_choice(request->given[OPTION_FORMAT] ?: "text", format_names, &index, &cause))
-        error_set(error, "--format: %s", cause.text);
-    else if (request->given[OPTION_GEN_SUPPRESSIONS] && index)
-        error_set(error, "--gen-suppressions writes a suppression file, and does not go with --format");
-    else
-        return request->given[OPTION_GEN_SUPPRESSIONS] ? &suppressions : &formats[index];
+    if (!options_format(options, &command_report, &index, error))
+        return NULL;
+    if (!options->given[OPTION_GEN_SUPPRESSIONS])
+        return &formats[index];
+    if (index == 0)
+        return &suppressions;
+    error_set(error, "--gen-suppressions writes a suppression file, and does not go with --format");
     return NULL;
 }
 
-static void say_doubts(struct request *request, const struct run *run, const struct query *query)
+static void say_doubts(struct options *options, const struct run *run, const struct query *query)
 {
     sentences doubts = {0};
-    verdict_doubts(run, query, &doubts, &request->arena);
+    verdict_doubts(run, query, &doubts, &options->arena);
     array_each(doubt, &doubts)
-        say("%s", *doubt);
+        steps_say("%s", *doubt);
     array_free(&doubts);
 }
 
 /* A moment between scans has no verdicts, so the end is judged instead. */
-static int gate(struct request *request, struct run *run, const struct result *shown)
+static int gate(struct options *options, struct run *run, const struct result *shown)
 {
     struct result end = {0};
-    if (!request->error_exitcode)
+    if (!options->error_exitcode)
         return 0;
     if (!moment_has_verdicts(&shown->query.at))
         run_query(run, &(struct query){.filter.scope = shown->query.filter.scope}, &end, NULL);
     const char *failure =
-        verdict_failure(run, moment_has_verdicts(&shown->query.at) ? shown : &end, request->fail_on, &request->arena);
+        verdict_failure(run, moment_has_verdicts(&shown->query.at) ? shown : &end, options->fail_on, &options->arena);
     if (failure)
-        say("failed: %s", failure);
+        steps_say("failed: %s", failure);
     result_free(&end);
-    return failure ? request->error_exitcode : 0;
+    return failure ? options->error_exitcode : 0;
 }
 
-static int write_report(struct request *request, struct run *run, const struct format *format, struct error *error)
+static int write_report(struct options *options, struct run *run, const struct format *format, struct error *error)
 {
     struct query query;
-    FILE *out = request_query(request, run, OPTION_AT, &query, error) ? output_open(request, error) : NULL;
+    FILE *out = steps_make_query(options, run, OPTION_AT, &query, error) ? steps_open_output(options, error) : NULL;
     if (!out)
         return EXIT_TROUBLE;
     run_verify(run);
@@ -66,20 +67,20 @@ static int write_report(struct request *request, struct run *run, const struct f
     query.paths = format->has_paths;
     struct result result = {0};
     run_query(run, &query, &result, NULL);
-    format->write(out, run, &result, &request->report);
-    int status = output_close(out, request, error) ? gate(request, run, &result) : EXIT_TROUBLE;
+    format->write(out, run, &result, &options->report);
+    int status = steps_close_output(out, options, error) ? gate(options, run, &result) : EXIT_TROUBLE;
     /* Only now, since with stderr closed the output has its descriptor. A failed gate has given them already. */
     if (!format->has_doubts && !status)
-        say_doubts(request, run, &query);
+        say_doubts(options, run, &query);
     result_free(&result);
     return status;
 }
 
-static int report(struct request *request, struct error *error)
+static int report(struct options *options, struct error *error)
 {
-    const struct format *format = choose_format(request, error);
-    struct run *run = format ? request_open(request, request->operands, request->operand_count, error) : NULL;
-    int status = run ? write_report(request, run, format, error) : EXIT_TROUBLE;
+    const struct format *format = choose_format(options, error);
+    struct run *run = format ? steps_open_run(options, options->operands, options->operand_count, error) : NULL;
+    int status = run ? write_report(options, run, format, error) : EXIT_TROUBLE;
     run_close(run);
     return status;
 }

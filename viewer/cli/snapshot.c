@@ -2,31 +2,31 @@
 #include <limits.h>
 
 #include "viewer/cli/command.h"
+#include "viewer/cli/steps.h"
 
-static bool describe_scan(struct request *request, const struct snapshot_result *snapshot, struct error *error)
+static bool describe_scan(struct options *options, const struct snapshot_result *snapshot, struct error *error)
 {
-    struct run *run = request_open(request, &snapshot->path, 1, error);
-    const char *moment = arena_format(&request->arena, "scan:%u", snapshot->scan_number);
+    struct run *run = steps_open_run(options, &snapshot->path, 1, error);
+    const char *moment = arena_format(&options->arena, "scan:%u", snapshot->scan_number);
     struct query query = {0};
     struct result result = {0};
     bool found = run && moment_parse(run, &query.filter.scope, moment, &query.at, error);
     if (found) {
         run_query(run, &query, &result, NULL);
-        print_verdict(
-            stdout, run, &result,
-            command_line(arena_format(&request->arena, "report --at %s", moment), snapshot->path, &request->arena));
+        steps_print_verdict(stdout, options, run, &result, arena_format(&options->arena, "report --at %s", moment),
+                            snapshot->path);
     }
     result_free(&result);
     run_close(run);
     return found;
 }
 
-static int snapshot(struct request *request, struct error *error)
+static int snapshot(struct options *options, struct error *error)
 {
     struct snapshot_result result = {0};
     long pid;
-    bool taken = parse_number(request->operands[0], 1, INT_MAX, &pid, error) && record_snapshot(pid, &result, error) &&
-                 describe_scan(request, &result, error);
+    bool taken = options_number(options->operands[0], 1, INT_MAX, &pid, error) &&
+                 record_snapshot(pid, &result, error) && describe_scan(options, &result, error);
     free(result.path);
     return taken ? 0 : EXIT_TROUBLE;
 }

@@ -1,13 +1,13 @@
-/* The steps that several commands take: opening traces, opening the output, and speaking to the user. */
+#include "viewer/cli/steps.h"
+
 #include <errno.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "viewer/cli/command.h"
 #include "viewer/model/text.h"
 
-void say(const char *format, ...)
+void steps_say(const char *format, ...)
 {
     struct arena arena = {0};
     va_list arguments;
@@ -17,41 +17,24 @@ void say(const char *format, ...)
     arena_free(&arena);
 }
 
-struct run *request_open(struct request *request, char *const *paths, size_t count, struct error *error)
+struct run *steps_open_run(struct options *options, char *const *paths, size_t count, struct error *error)
 {
     struct run *run = run_open(paths, count, error);
     if (run)
-        run_suppress(run, &request->suppressions);
+        run_suppress(run, &options->suppressions);
     return run;
 }
 
-bool request_query(const struct request *request, struct run *run, enum option_id option, struct query *query,
-                   struct error *error)
+bool steps_make_query(const struct options *options, struct run *run, enum option_id option, struct query *query,
+                      struct error *error)
 {
-    *query = request->query;
+    *query = options->query;
     bool found = !query->filter.scope.one_rank;
     array_each(process, &run->processes)
         found |= process->rank == query->filter.scope.rank;
     if (!found)
         return error_set(error, "there is no rank %d in these traces", query->filter.scope.rank);
-    return moment_parse(run, &query->filter.scope, request->given[option] ?: "end", &query->at, error);
-}
-
-static bool is_same_file(const char *path, const struct stat *file)
-{
-    struct stat other;
-    return stat(path, &other) == 0 && other.st_dev == file->st_dev && other.st_ino == file->st_ino;
-}
-
-bool output_spares_suppressions(const struct request *request, struct error *error)
-{
-    const char *path = request->given[OPTION_OUTPUT];
-    struct stat file;
-    if (path && stat(path, &file) == 0 && S_ISREG(file.st_mode))
-        array_each(input, &request->suppression_files)
-            if (is_same_file(*input, &file))
-                return error_set(error, "%s: -o would overwrite these suppressions; name another file", path);
-    return true;
+    return moment_parse(run, &query->filter.scope, options->given[option] ?: "end", &query->at, error);
 }
 
 /* A trace can take hours to make, and `report -o a.trail b.trail` is an easy slip. */
@@ -67,44 +50,50 @@ static FILE *create_unless_trace(const char *path, struct error *error)
     return out;
 }
 
-FILE *output_open(struct request *request, struct error *error)
+FILE *steps_open_output(struct options *options, struct error *error)
 {
-    const char *path = request->given[OPTION_OUTPUT];
+    const char *path = options->given[OPTION_OUTPUT];
     FILE *out = path && strcmp(path, "-") != 0 ? create_unless_trace(path, error) : stdout;
     if (!out)
         return NULL;
     static char buffer[64 << 10];
     setvbuf(out, buffer, _IOFBF, sizeof buffer);
-    request->report.colour =
+    options->report.colour =
         isatty(fileno(out)) && !*(getenv("NO_COLOR") ?: "") && strcmp(getenv("TERM") ?: "dumb", "dumb") != 0;
     return out;
 }
 
-bool output_close(FILE *out, const struct request *request, struct error *error)
+bool steps_close_output(FILE *out, const struct options *options, struct error *error)
 {
     bool written = fflush(out) == 0 && !ferror(out);
     written &= out == stdout || fclose(out) == 0;
-    return written || error_set(error, "%s: %s", request->given[OPTION_OUTPUT] ?: "standard output", strerror(errno));
+    return written || error_set(error, "%s: %s", options->given[OPTION_OUTPUT] ?: "standard output", strerror(errno));
 }
 
-const char *command_line(const char *words, const char *path, struct arena *arena)
+/* As this program was called, and quoted for a shell. */
+static const char *command_line(struct options *options, const char *command, const char *path)
 {
-    return arena_format(arena, "%s %s %s", text_shell(program_invocation_name, arena), words,
+    struct arena *arena = &options->arena;
+    const char *line = arena_format(arena, "%s %s", text_shell(program_invocation_name, arena), command);
+    array_each(file, &options->suppression_files)
+        line = arena_format(arena, "%s --suppressions %s", line, text_shell(*file, arena));
+    if (options->given[OPTION_NO_DEFAULT_SUPPRESSIONS])
+        line = arena_format(arena, "%s --no-default-suppressions", line);
+    return arena_format(arena, "%s %s", line,
                         text_shell(*path == '-' ? arena_format(arena, "./%s", path) : path, arena));
 }
 
-void print_verdict(FILE *out, struct run *run, const struct result *result, const char *command)
+void steps_print_verdict(FILE *out, struct options *options, struct run *run, const struct result *result,
+                         const char *command, const char *path)
 {
-    struct arena arena = {0};
     char *text = NULL;
     size_t size = 0;
     FILE *buffer = open_memstream(&text, &size);
     int32_t rank = run->processes.count ? run->processes.at[0].rank : -1;
-    const char *prefix = rank < 0 ? "leaktrail: " : arena_format(&arena, "leaktrail: rank %d: ", rank);
+    const char *prefix = rank < 0 ? "leaktrail: " : arena_format(&options->arena, "leaktrail: rank %d: ", rank);
     report_verdict(buffer ?: out, run, result, prefix);
-    fprintf(buffer ?: out, "%sto see more, run: %s\n", prefix, command);
+    fprintf(buffer ?: out, "%sto see more, run: %s\n", prefix, command_line(options, command, path));
     if (buffer && fclose(buffer) == 0)
         fwrite(text, 1, size, out);
     free(text);
-    arena_free(&arena);
 }

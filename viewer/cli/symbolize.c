@@ -2,6 +2,7 @@
 #include "recorder/symbols/symbolize.h"
 
 #include "viewer/cli/command.h"
+#include "viewer/cli/steps.h"
 #include "viewer/model/text.h"
 
 static void print_result(struct symbolized *result, struct arena *arena)
@@ -25,31 +26,31 @@ static bool symbolize_run(struct run *run, struct debug_store *store, struct are
     struct symbolized result = {0};
     size_t done = 0;
     array_each(reason, &run->unreadable)
-        say("%s", *reason);
+        steps_say("%s", *reason);
     array_each(source, &run->traces) {
         struct error error;
         run_take_stacks(run, source);
         if (symbolize_trace(source->trace, store, &result, &error))
             done++;
         else
-            say("%s", error.text);
+            steps_say("%s", error.text);
     }
     if (done)
         print_result(&result, arena);
     symbolized_free(&result);
     if (debug_store_trouble(store))
-        say("%s", debug_store_trouble(store));
+        steps_say("%s", debug_store_trouble(store));
     return done == run->traces.count && !run->unreadable.count && !debug_store_trouble(store);
 }
 
-static int symbolize(struct request *request, struct error *error)
+static int symbolize(struct options *options, struct error *error)
 {
-    struct run *run = run_open(request->operands, request->operand_count, error);
+    struct run *run = run_open(options->operands, options->operand_count, error);
     struct debug_store *store = debug_store_create();
     bool done = run;
-    array_each(path, &request->debug_dirs)
+    array_each(path, &options->debug_dirs)
         done = done && debug_store_add(store, *path, error);
-    done = done && symbolize_run(run, store, &request->arena);
+    done = done && symbolize_run(run, store, &options->arena);
     debug_store_free(store);
     run_close(run);
     return done ? 0 : EXIT_TROUBLE;

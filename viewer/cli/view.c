@@ -1,12 +1,14 @@
 /* leaktrail view */
 #include "viewer/cli/command.h"
+#include "viewer/cli/steps.h"
 #include "viewer/tui/tui.h"
 
-static int view(struct request *request, struct error *error)
+static int view(struct options *options, struct error *error)
 {
-    struct tui_options options = {request->given[OPTION_FOLLOW], request->given[OPTION_SUPPRESSIONS]};
-    struct run *run = request_open(request, request->operands, request->operand_count, error);
-    bool shown = run && tui_view(run, &options, error);
+    struct tui_options viewing = {.follow = options->given[OPTION_FOLLOW],
+                                  .suppressions_path = options->given[OPTION_SUPPRESSIONS]};
+    struct run *run = steps_open_run(options, options->operands, options->operand_count, error);
+    bool shown = run && tui_view(run, &viewing, error);
     run_close(run);
     return shown ? 0 : EXIT_TROUBLE;
 }

@@ -37,10 +37,10 @@ static void write_change(struct prose *prose, const struct diff *diff, const str
         finding.count = tally.count;
         record.finding = &finding;
     }
-    prose_line(prose, change->kind <= CHANGE_GREW ? prose_style(change->category) : STYLE_GOOD, "%s: %s",
+    prose_line(prose, change->kind <= CHANGE_GREW ? prose_tone(change->category) : TONE_GOOD, "%s: %s",
                change_name(change->kind), record_headline(prose->run, &record, arena));
     if (change->kind == CHANGE_GREW || change->kind == CHANGE_SHRANK)
-        prose_line(prose, STYLE_PLAIN, "  was %s",
+        prose_line(prose, TONE_PLAIN, "  was %s",
                    verdict_amount(old, change->is_check ? "time" : verdict_noun(change->category), arena));
     prose_details(prose, &record);
 }
@@ -53,7 +53,7 @@ void report_diff_text(FILE *out, const struct diff *diff, const struct report_op
     for (int side = OLD; side <= NEW; side++) {
         const struct query *query = &diff->sides[side].result.query;
         sides[side] = (struct prose){out, diff->sides[side].run, .colour = options->colour};
-        prose_line(&sides[side], STYLE_HEADING, "%s%s", prefixes[side], prose_run_title(&sides[side], query));
+        prose_line(&sides[side], TONE_HEADING, "%s%s", prefixes[side], prose_run_title(&sides[side], query));
         doubtful |= prose_doubts(&sides[side], query, prefixes[side]);
     }
     putc('\n', out);
@@ -64,14 +64,14 @@ void report_diff_text(FILE *out, const struct diff *diff, const struct report_op
             write_change(&sides[change_side(change)], diff, change);
     }
     if (shown < diff->changes.count)
-        prose_line(&sides[NEW], STYLE_PLAIN, "%s hidden by --top %zu.",
+        prose_line(&sides[NEW], TONE_PLAIN, "%s hidden by --top %zu.",
                    text_counted(diff->changes.count - shown, "more change", &sides[NEW].scratch), shown);
     if (diff->changes.count)
-        prose_line(&sides[NEW], STYLE_HEADING, "%zu new, %zu grew, %zu shrank, %zu gone, %zu unchanged.",
+        prose_line(&sides[NEW], TONE_HEADING, "%zu new, %zu grew, %zu shrank, %zu gone, %zu unchanged.",
                    counts[CHANGE_NEW], counts[CHANGE_GREW], counts[CHANGE_SHRANK], counts[CHANGE_GONE],
                    diff->unchanged);
     else
-        prose_line(&sides[NEW], doubtful ? STYLE_DOUBTFUL : STYLE_GOOD, "No change in %s.",
+        prose_line(&sides[NEW], doubtful ? TONE_DOUBTFUL : TONE_GOOD, "No change in %s.",
                    text_counted(diff->unchanged, "record", &sides[NEW].scratch));
     if (doubtful)
         prose_no_full_verdict(&sides[NEW]);

@@ -11,23 +11,23 @@
 
 enum { MOST_LINES = 48, MOST_COMMAND_BYTES = 200, LONG_NAME_BYTES = 72 };
 
-void prose_line(struct prose *prose, enum style style, const char *format, ...)
+void prose_line(struct prose *prose, enum tone tone, const char *format, ...)
 {
     static const char *const codes[] = {
-        [STYLE_HEADING] = "1", [STYLE_BAD] = "1;31", [STYLE_DOUBTFUL] = "1;35", [STYLE_GOOD] = "1;32"};
+        [TONE_HEADING] = "1", [TONE_BAD] = "1;31", [TONE_DOUBTFUL] = "1;35", [TONE_GOOD] = "1;32"};
     va_list arguments;
     va_start(arguments, format);
     const char *text = text_safe(arena_vformat(&prose->scratch, format, arguments), &prose->scratch);
     va_end(arguments);
-    if (prose->colour && codes[style])
-        fprintf(prose->out, "\033[%sm%s\033[0m\n", codes[style], text);
+    if (prose->colour && codes[tone])
+        fprintf(prose->out, "\033[%sm%s\033[0m\n", codes[tone], text);
     else
         fprintf(prose->out, "%s\n", text);
 }
 
-enum style prose_style(enum category category)
+enum tone prose_tone(enum category category)
 {
-    return FAIL_ON_DEFAULT >> category & 1 ? STYLE_BAD : SHOW_LOST >> category & 1 ? STYLE_DOUBTFUL : STYLE_HEADING;
+    return FAIL_ON_DEFAULT >> category & 1 ? TONE_BAD : SHOW_LOST >> category & 1 ? TONE_DOUBTFUL : TONE_HEADING;
 }
 
 /* The standard library's templates would bury the user's own frames, which are never shortened. */
@@ -72,7 +72,7 @@ static void write_stack(struct prose *prose, chain_id chain)
         putc('\n', prose->out);
     }
     if (run_chain_shown(prose->run, chain))
-        prose_line(prose, STYLE_PLAIN, "    ... and %s, which --format json has",
+        prose_line(prose, TONE_PLAIN, "    ... and %s, which --format json has",
                    text_counted(run_chain_shown(prose->run, chain), "more frame", &prose->scratch));
 }
 
@@ -81,9 +81,9 @@ static void write_whereabouts(struct prose *prose, const struct record *record)
     const struct run *run = prose->run;
     uint32_t index = record_process(record), others = record->group ? record->group->processes - 1 : 0;
     if (record_ranks(record)->count)
-        prose_line(prose, STYLE_PLAIN, "  %s", ranks_describe(record_ranks(record), &prose->scratch));
+        prose_line(prose, TONE_PLAIN, "  %s", ranks_describe(record_ranks(record), &prose->scratch));
     else if (run->processes.count > 1)
-        prose_line(prose, STYLE_PLAIN, "  in %s%s%s", run_process_title(run, index, &prose->scratch),
+        prose_line(prose, TONE_PLAIN, "  in %s%s%s", run_process_title(run, index, &prose->scratch),
                    others ? " and " : "", others ? text_counted(others, "other process", &prose->scratch) : "");
 }
 
@@ -102,18 +102,18 @@ static void write_group(struct prose *prose, const struct group *group)
 {
     struct arena *arena = &prose->scratch;
     if (group->dragged.count)
-        prose_line(prose, STYLE_PLAIN, "  drags along %s in %s: %s in all",
+        prose_line(prose, TONE_PLAIN, "  drags along %s in %s: %s in all",
                    text_counted(group->dragged.bytes, "byte", arena),
                    text_counted(group->dragged.count, "block", arena),
                    text_counted(group->dragged.bytes + group->tally.bytes, "byte", arena));
     for (uint32_t i = 0; i < group->label_count; i++)
-        prose_line(prose, STYLE_PLAIN, "  - %s%s", group->labels[i],
+        prose_line(prose, TONE_PLAIN, "  - %s%s", group->labels[i],
                    i + 1 == GROUP_LABELS && group->tally.count > GROUP_LABELS ? ", and others" : "");
     if (group->retained_by.count)
-        prose_line(prose, STYLE_PLAIN, "  %s %s", group->state == STATE_INDIRECT ? "under the lost" : "retained by",
+        prose_line(prose, TONE_PLAIN, "  %s %s", group->state == STATE_INDIRECT ? "under the lost" : "retained by",
                    short_path(&group->retained_by, arena));
     if (group->chains > 1)
-        prose_line(prose, STYLE_PLAIN, "  from %s, most of all:", text_counted(group->chains, "stack", arena));
+        prose_line(prose, TONE_PLAIN, "  from %s, most of all:", text_counted(group->chains, "stack", arena));
     write_stack(prose, group->chain);
 }
 
@@ -123,26 +123,26 @@ static void write_finding(struct prose *prose, const struct finding *finding)
     const struct check *check = &finding->check;
     stack_id made_at = run->processes.at[finding->process].trace->sites.at[check->object_site].stack;
     if (check->message)
-        prose_line(prose, STYLE_PLAIN, "  %s", run_string(run, finding->process, check->message));
+        prose_line(prose, TONE_PLAIN, "  %s", run_string(run, finding->process, check->message));
     if (check->object_site) {
         const struct type *type = run_type(run, run_named_type_of(run, finding->process, check->object_site));
         if (type->class == CLASS_HEAP)
-            prose_line(prose, STYLE_PLAIN, "  the block: %s%s%s",
+            prose_line(prose, TONE_PLAIN, "  the block: %s%s%s",
                        text_counted(check->object_size, "byte", &prose->scratch), type->name ? " of " : "",
                        type->name ?: "");
         else
-            prose_line(prose, STYLE_PLAIN, "  the handle: %s", type->title);
+            prose_line(prose, TONE_PLAIN, "  the handle: %s", type->title);
     }
     write_stack(prose, finding->chain);
     for (uint32_t i = 0; i < check->related_count; i++) {
         if (!check->related[i].stack)
             continue;
-        prose_line(prose, STYLE_PLAIN, "  %s", run_string(run, finding->process, check->related[i].role) ?: "see also");
+        prose_line(prose, TONE_PLAIN, "  %s", run_string(run, finding->process, check->related[i].role) ?: "see also");
         write_stack(prose, run_chain_of(run, finding->process, check->related[i].stack));
         made_at = check->related[i].stack == made_at ? 0 : made_at;
     }
     if (made_at && made_at != check->stack) {
-        prose_line(prose, STYLE_PLAIN, "  made at");
+        prose_line(prose, TONE_PLAIN, "  made at");
         write_stack(prose, run_chain_of(run, finding->process, made_at));
     }
 }
@@ -203,7 +203,7 @@ bool prose_doubts(struct prose *prose, const struct query *query, const char *pr
     sentences doubts = {0};
     verdict_doubts(prose->run, query, &doubts, &prose->scratch);
     array_each(doubt, &doubts)
-        prose_line(prose, STYLE_DOUBTFUL, "%s%s", prefix, *doubt);
+        prose_line(prose, TONE_DOUBTFUL, "%s%s", prefix, *doubt);
     bool any = doubts.count;
     array_free(&doubts);
     return any;
@@ -211,7 +211,7 @@ bool prose_doubts(struct prose *prose, const struct query *query, const char *pr
 
 void prose_no_full_verdict(struct prose *prose)
 {
-    prose_line(prose, STYLE_DOUBTFUL, "This is no full verdict, for the reasons at the top.");
+    prose_line(prose, TONE_DOUBTFUL, "This is no full verdict, for the reasons at the top.");
 }
 
 void prose_free(struct prose *prose)

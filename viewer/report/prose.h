@@ -5,7 +5,7 @@
 
 #include "viewer/report/records.h"
 
-enum style { STYLE_PLAIN, STYLE_HEADING, STYLE_BAD, STYLE_DOUBTFUL, STYLE_GOOD };
+enum tone { TONE_PLAIN, TONE_HEADING, TONE_BAD, TONE_DOUBTFUL, TONE_GOOD };
 
 /* One for each run that is written about. Start from {out, run, colour}, and release with prose_free. */
 struct prose {
@@ -18,8 +18,8 @@ struct prose {
 };
 
 /* The text is made safe first. */
-void prose_line(struct prose *prose, enum style style, const char *format, ...) __attribute__((format(printf, 3, 4)));
-enum style prose_style(enum category category);
+void prose_line(struct prose *prose, enum tone tone, const char *format, ...) __attribute__((format(printf, 3, 4)));
+enum tone prose_tone(enum category category);
 /* Everything below a record's headline, then an empty line. */
 void prose_details(struct prose *prose, const struct record *record);
 /* "./app --fast: exit 0 after 1.20 s", with a count of the other processes. */

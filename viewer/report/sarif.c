@@ -14,11 +14,11 @@
 struct sarif {
     struct json json;
     const char *root; /* absolute, without a slash at its end */
-    ARRAY(struct place {
-        const char *location; /* as written */
+    ARRAY(struct location {
+        const char *text; /* as written */
         uint64_t name_hash;
     })
-    places; /* by call id */
+    locations; /* by call id */
 };
 
 /* What follows the folder in the path of a file below it, or NULL. */
@@ -72,13 +72,13 @@ static const char *uri_path(const char *path, struct arena *arena)
     return uri;
 }
 
-static const struct place *place_of(struct sarif *sarif, call_id id)
+static const struct location *location_of(struct sarif *sarif, call_id id)
 {
-    if (id >= sarif->places.count)
-        array_resize(&sarif->places, id + 1);
-    struct place *place = &sarif->places.at[id];
-    if (place->location)
-        return place;
+    if (id >= sarif->locations.count)
+        array_resize(&sarif->locations, id + 1);
+    struct location *location = &sarif->locations.at[id];
+    if (location->text)
+        return location;
     struct arena *arena = &sarif->json.scratch;
     const struct call *call = run_call(sarif->json.run, id);
     const char *relative = below(sarif->root, call->file), *physical = "";
@@ -87,11 +87,11 @@ static const struct place *place_of(struct sarif *sarif, call_id id)
             arena, "\"physicalLocation\": {\"artifactLocation\": {\"uri\": \"%s\", \"uriBaseId\": \"SRCROOT\"}%s}, ",
             uri_path(relative, arena),
             call->line ? arena_format(arena, ", \"region\": {\"startLine\": %u}", call->line) : "");
-    place->location =
+    location->text =
         arena_format(&sarif->json.kept, "{%s\"logicalLocations\": [{\"name\": %s, \"kind\": \"function\"}]}", physical,
                      json_text(&sarif->json, call_title(call, arena)));
-    place->name_hash = call->function ? map_hash_text(name_qualified(call->function, arena)) : 0;
-    return place;
+    location->name_hash = call->function ? map_hash_text(name_qualified(call->function, arena)) : 0;
+    return location;
 }
 
 static const char *rule_of(const struct record *record)
@@ -142,14 +142,13 @@ static void write_result(struct sarif *sarif, const struct record *record)
             rule_of(record), level, message_of(sarif, record));
     for (chain_id chain = record_chain(record); run_chain_shown(run, chain); chain = run_chain(run, chain).caller) {
         call_id call = run_chain(run, chain).call;
-        fprintf(out, "%s{\"location\": %s}", chain == record_chain(record) ? "" : ", ",
-                place_of(sarif, call)->location);
-        fingerprint = map_hash_pair(fingerprint, place_of(sarif, call)->name_hash);
+        fprintf(out, "%s{\"location\": %s}", chain == record_chain(record) ? "" : ", ", location_of(sarif, call)->text);
+        fingerprint = map_hash_pair(fingerprint, location_of(sarif, call)->name_hash);
     }
     fprintf(out,
             "]}], \"locations\": [%s], \"partialFingerprints\": {\"leaktrailStack/v1\": \"%016" PRIx64
             "\"}, \"properties\": {",
-            place_of(sarif, blamed_call(sarif, record))->location, fingerprint);
+            location_of(sarif, blamed_call(sarif, record))->text, fingerprint);
     json_identity(&sarif->json, record);
     fprintf(out, ", \"count\": %" PRIu64 ", \"bytes\": %" PRIu64 "}}", tally.count, tally.bytes);
 }
@@ -200,6 +199,6 @@ void report_sarif(FILE *out, struct run *run, const struct result *result, const
     }
     fputs("]}]}\n", out);
     array_free(&records.list);
-    array_free(&sarif.places);
+    array_free(&sarif.locations);
     json_free(&sarif.json);
 }

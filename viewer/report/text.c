@@ -14,7 +14,7 @@ static void write_notes(struct prose *prose, const struct query *query, const ch
     sentences notes = {0};
     verdict_notes(prose->run, &query->filter.scope, &notes, &prose->scratch);
     array_each(note, &notes)
-        prose_line(prose, STYLE_PLAIN, "%snote: %s", prefix, *note);
+        prose_line(prose, TONE_PLAIN, "%snote: %s", prefix, *note);
     array_free(&notes);
 }
 
@@ -34,10 +34,9 @@ static void write_handle_counts(struct prose *prose, const struct result *result
         counts.at[group->type] += group->tally.count;
     }
     if (types.count)
-        prose_line(prose, STYLE_HEADING, "Leaked handles");
+        prose_line(prose, TONE_HEADING, "Leaked handles");
     array_each(type, &types)
-        prose_line(prose, STYLE_PLAIN, "  %s %s", text_count(counts.at[*type]).text,
-                   run_type(prose->run, *type)->title);
+        prose_line(prose, TONE_PLAIN, "  %s %s", text_count(counts.at[*type]).text, run_type(prose->run, *type)->title);
     if (types.count)
         putc('\n', prose->out);
     array_free(&all.list);
@@ -54,13 +53,13 @@ static void write_records(struct prose *prose, const struct result *result, size
             write_handle_counts(prose, result);
             counted = true;
         }
-        prose_line(prose, prose_style(record->category), "%s", record_headline(prose->run, record, &prose->scratch));
+        prose_line(prose, prose_tone(record->category), "%s", record_headline(prose->run, record, &prose->scratch));
         prose_details(prose, record);
     }
     if (!counted)
         write_handle_counts(prose, result);
     if (records.left_out) {
-        prose_line(prose, STYLE_PLAIN, "%s (%s) hidden by --top %zu.",
+        prose_line(prose, TONE_PLAIN, "%s (%s) hidden by --top %zu.",
                    text_counted(records.left_out, "more record", &prose->scratch),
                    text_counted(records.left_out_bytes, "byte", &prose->scratch), top);
         putc('\n', prose->out);
@@ -81,14 +80,14 @@ static const char *aside_on_suppressed(struct prose *prose, const struct result 
 static void write_suppressed(struct prose *prose, const struct result *result)
 {
     if (result->suppressed.count)
-        prose_line(prose, STYLE_HEADING, "Suppressed");
+        prose_line(prose, TONE_HEADING, "Suppressed");
     array_each(hidden, &result->suppressed) {
         const struct suppression *entry =
             hidden->entry < 0 ? NULL : &prose->run->suppressions->entries.at[hidden->entry];
         const char *where = !entry            ? "leaktrail.h"
                             : entry->built_in ? entry->file
                                               : arena_format(&prose->scratch, "%s:%u", entry->file, entry->line);
-        prose_line(prose, STYLE_PLAIN, "  %s: %s (%s)",
+        prose_line(prose, TONE_PLAIN, "  %s: %s (%s)",
                    verdict_amount(hidden->tally, entry && entry->checks ? "check" : "object", &prose->scratch),
                    hidden->name, where);
     }
@@ -100,9 +99,9 @@ static void write_unused(struct prose *prose, const struct result *result)
 {
     suppression_list unused = {0};
     verdict_unused(prose->run, result, &unused);
-    prose_line(prose, STYLE_HEADING, "Unused suppressions: %s", text_count(unused.count).text);
+    prose_line(prose, TONE_HEADING, "Unused suppressions: %s", text_count(unused.count).text);
     array_each(entry, &unused)
-        prose_line(prose, STYLE_PLAIN, "  %s (%s:%u)", (*entry)->name, (*entry)->file, (*entry)->line);
+        prose_line(prose, TONE_PLAIN, "  %s (%s:%u)", (*entry)->name, (*entry)->file, (*entry)->line);
     putc('\n', prose->out);
     array_free(&unused);
 }
@@ -110,25 +109,25 @@ static void write_unused(struct prose *prose, const struct result *result)
 static void write_totals(struct prose *prose, const struct result *result)
 {
     struct arena *arena = &prose->scratch;
-    prose_line(prose, STYLE_HEADING, "Totals");
+    prose_line(prose, TONE_HEADING, "Totals");
     for (enum category category = 0; category < CATEGORY_LOANS; category++) {
         const char *word = category_name(category_word(category));
         if (result->totals[category].count)
-            prose_line(prose, STYLE_PLAIN, "  %s: %s%s", verdict_state(category),
+            prose_line(prose, TONE_PLAIN, "  %s: %s%s", verdict_state(category),
                        verdict_amount(result->totals[category], verdict_noun(category), arena),
                        result->query.show >> category & 1 ? "" : arena_format(arena, " (see --show %s)", word));
     }
     struct run_totals totals = timeline_totals(prose->run, &result->query.filter.scope);
-    prose_line(prose, STYLE_PLAIN, "  allocated: %s, with %s",
+    prose_line(prose, TONE_PLAIN, "  allocated: %s, with %s",
                verdict_amount((struct tally){totals.allocations, totals.allocated_bytes}, "allocation", arena),
                text_counted(totals.frees, "free", arena));
     if (totals.largest_process == NO_PROCESS)
         return;
     const struct call *maker =
         run_call(prose->run, run_blame_site(prose->run, totals.largest_process, totals.largest_site));
-    prose_line(prose, STYLE_PLAIN, "  peak: %s at %s", text_counted(totals.peak_bytes, "byte", arena),
+    prose_line(prose, TONE_PLAIN, "  peak: %s at %s", text_counted(totals.peak_bytes, "byte", arena),
                text_duration(totals.peak_time).text);
-    prose_line(prose, STYLE_PLAIN, "  largest allocation: %s in %s%s%s",
+    prose_line(prose, TONE_PLAIN, "  largest allocation: %s in %s%s%s",
                text_counted(totals.largest_size, "byte", arena), call_title(maker, arena), maker->function ? " " : "",
                maker->function ? call_place(maker, arena) : "");
 }
@@ -152,7 +151,7 @@ static void write_moments(struct prose *prose)
     if (last)
         names[count++] = last == 1 ? "scan:1" : arena_format(&prose->scratch, "scan:1 to scan:%u", last);
     if (count)
-        prose_line(prose, STYLE_PLAIN, "  moments for --at: %s", text_join(names, count, ", ", &prose->scratch));
+        prose_line(prose, TONE_PLAIN, "  moments for --at: %s", text_join(names, count, ", ", &prose->scratch));
 }
 
 /* NULL when nothing was found. */
@@ -171,14 +170,14 @@ static void write_since_last_scan(struct prose *prose, const struct result *resu
     uint32_t number;
     struct tally lost;
     if (verdict_lost_since(prose->run, &result->query, &number, &lost))
-        prose_line(prose, STYLE_PLAIN, "%slost since scan %u: %s", prefix, number,
+        prose_line(prose, TONE_PLAIN, "%slost since scan %u: %s", prefix, number,
                    verdict_amount(lost, "block", &prose->scratch));
 }
 
 void report_text(FILE *out, struct run *run, const struct result *result, const struct report_options *options)
 {
     struct prose prose = {out, run, .colour = options->colour};
-    prose_line(&prose, STYLE_HEADING, "%s", prose_run_title(&prose, &result->query));
+    prose_line(&prose, TONE_HEADING, "%s", prose_run_title(&prose, &result->query));
     bool doubtful = prose_doubts(&prose, &result->query, "");
     write_notes(&prose, &result->query, "");
     putc('\n', out);
@@ -194,11 +193,11 @@ void report_text(FILE *out, struct run *run, const struct result *result, const 
         if (doubtful)
             prose_no_full_verdict(&prose);
         else
-            prose_line(&prose, STYLE_GOOD, "No leaks found%s.", aside_on_suppressed(&prose, result));
+            prose_line(&prose, TONE_GOOD, "No leaks found%s.", aside_on_suppressed(&prose, result));
     }
     if (prose.lacks_lines) {
         putc('\n', out);
-        prose_line(&prose, STYLE_PLAIN,
+        prose_line(&prose, TONE_PLAIN,
                    "Some frames, as in %s, have no line numbers: build with -g, or install the debug symbols.",
                    prose.lacks_lines);
     }
@@ -211,7 +210,7 @@ void report_verdict(FILE *out, struct run *run, const struct result *result, con
     const char *found = findings_in_a_line(result, &prose.scratch);
     write_notes(&prose, &result->query, prefix);
     if (!prose_doubts(&prose, &result->query, prefix) || found)
-        prose_line(&prose, STYLE_PLAIN, "%s%s%s", prefix, found ?: "no leaks found",
+        prose_line(&prose, TONE_PLAIN, "%s%s%s", prefix, found ?: "no leaks found",
                    aside_on_suppressed(&prose, result));
     write_since_last_scan(&prose, result, prefix);
     prose_free(&prose);

@@ -230,7 +230,7 @@ void actions_edit(struct viewer *viewer)
     } else if (!viewer->source.path) {
         viewer_say(viewer, STYLE_DOUBT, "%s %s", call->file, viewer->source.problem);
     } else {
-        long line = MAX((long)call->line + viewer->reading.line_offset, 1);
+        long line = MAX((long)call->line + viewer->position.line_offset, 1);
         int status = run_editor(editor, viewer->source.path, line, &viewer->scratch);
         if (status == -1 || (WIFEXITED(status) && WEXITSTATUS(status) >= 126))
             viewer_say(viewer, STYLE_BAD, "Cannot run the editor '%s'; set VISUAL or EDITOR", editor);

@@ -23,7 +23,7 @@ struct pen chart_split(struct pen *pen, int gutter)
 
 int chart_column(const struct lens *lens, uint64_t time, int columns)
 {
-    struct span window = lens_window(lens);
+    struct time_span window = lens_window(lens);
     if (time < window.from || time > window.to)
         return time < window.from ? -1 : columns;
     return MIN((int)((double)(time - window.from) / (double)(window.to - window.from) * columns), columns - 1);

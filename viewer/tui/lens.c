@@ -28,12 +28,12 @@ void lens_go_to(struct lens *lens, struct moment moment)
 {
     lens->now.at = moment;
     lens_changed(lens);
-    struct span *zoom = &lens->zoom;
+    struct time_span *zoom = &lens->zoom;
     uint64_t time = lens_time(lens), length = zoom->to - zoom->from;
     if (zoom->to && time < zoom->from)
-        *zoom = (struct span){time, time + length};
+        *zoom = (struct time_span){time, time + length};
     else if (zoom->to && time > zoom->to)
-        *zoom = (struct span){time - length, time};
+        *zoom = (struct time_span){time - length, time};
 }
 
 void lens_set_scope(struct lens *lens, struct scope scope, thread_id thread)
@@ -104,7 +104,7 @@ static bool counts_the_same(const struct lens *lens, const struct filter *filter
 /* Trends of a run that has since grown are still worth showing. */
 static bool are_relevant(const struct lens *lens, const struct trends *trends)
 {
-    struct span window = lens_window(lens);
+    struct time_span window = lens_window(lens);
     bool whole = !lens->zoom.to && !lens->trends_zoomed;
     return counts_the_same(lens, &trends->filter) &&
            (whole || (trends->from == window.from && trends->to == window.to));
@@ -147,9 +147,9 @@ uint64_t lens_time(const struct lens *lens)
     return moment_time(lens->run, &lens->now.at);
 }
 
-struct span lens_window(const struct lens *lens)
+struct time_span lens_window(const struct lens *lens)
 {
-    return lens->zoom.to ? lens->zoom : (struct span){0, MAX(lens->run->duration, 1)};
+    return lens->zoom.to ? lens->zoom : (struct time_span){0, MAX(lens->run->duration, 1)};
 }
 
 bool lens_was_scanned(const struct run *run, const struct scope *scope)

@@ -18,7 +18,7 @@ struct settings {
     unsigned version;
 };
 
-struct span {
+struct time_span {
     uint64_t from, to;
 };
 
@@ -27,7 +27,7 @@ struct lens {
     bool hindsight;
     struct settings now;
     struct settings shown; /* the last that were loaded in full: a cancelled change returns to them */
-    struct span zoom;      /* zeroed for the whole run */
+    struct time_span zoom; /* zeroed for the whole run */
     int columns;           /* of the chart as last drawn */
     /* Set by lens_load. */
     struct result summary; /* totals and findings */
@@ -62,7 +62,7 @@ struct query lens_query(const struct lens *lens);
 bool lens_has_scope(const struct lens *lens, const struct scope *scope);
 uint64_t lens_time(const struct lens *lens);
 /* The stretch of time that charts and trends cover; never empty. */
-struct span lens_window(const struct lens *lens);
+struct time_span lens_window(const struct lens *lens);
 /* Whether any process of a scope ended with a scan. */
 bool lens_was_scanned(const struct run *run, const struct scope *scope);
 /* Whether any process that is looked at has verdicts at this moment. */

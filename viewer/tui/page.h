@@ -46,7 +46,7 @@ struct view {
     const enum request *hints; /* for the footer, ending with REQUEST_NONE */
     bool plain;                /* has no chart */
     bool scrolls;              /* has no selection */
-    bool is_table;             /* its pages begin with a struct table, and show trends */
+    bool is_table;             /* its pages begin with a struct table_page, and show trends */
     bool tall;                 /* gets the room of the stack and the source on a small screen */
 
     /* Asks the model. When cancelled it returns false, and the page stays as it was. */

@@ -38,13 +38,14 @@ static uint32_t first_frame(const struct detail *detail)
 
 const struct call *panes_call(struct viewer *viewer, const struct detail *detail)
 {
-    struct reading *reading = &viewer->reading;
+    struct pane_position *position = &viewer->position;
     const struct run *run = detail->lens->run;
     if (!frame_count(detail))
         return NULL;
-    if (reading->chain != detail->chain || reading->focus != detail->focus || reading->frame >= frame_count(detail))
-        *reading = (struct reading){detail->chain, detail->focus, first_frame(detail), .height = reading->height};
-    const struct call *call = run_call(run, run_chain(run, chain_from(detail, reading->frame)).call);
+    if (position->chain != detail->chain || position->focus != detail->focus || position->frame >= frame_count(detail))
+        *position =
+            (struct pane_position){detail->chain, detail->focus, first_frame(detail), .height = position->height};
+    const struct call *call = run_call(run, run_chain(run, chain_from(detail, position->frame)).call);
     uint64_t hash;
     if (call->file)
         source_load(&viewer->source, call->file, run_source_hash(run, call, &hash) ? &hash : NULL);
@@ -71,7 +72,7 @@ static void draw_call(struct viewer *viewer, const struct call *call, struct pen
 static void draw_stack(struct viewer *viewer, const struct detail *detail, struct box box)
 {
     const struct run *run = detail->lens->run;
-    uint32_t count = frame_count(detail), selected = viewer->reading.frame, height = box.height;
+    uint32_t count = frame_count(detail), selected = viewer->position.frame, height = box.height;
     uint32_t above = viewer->pane == PANE_STACK ? height / 2 : height / 5;
     uint32_t top = MIN(selected - MIN(selected, above), count - MIN(count, height));
     uint32_t shown = MIN(height, count - top);
@@ -92,15 +93,15 @@ static void draw_stack(struct viewer *viewer, const struct detail *detail, struc
     }
 }
 
-static long reading_line(const struct viewer *viewer, const struct call *call)
+static long selected_line(const struct viewer *viewer, const struct call *call)
 {
-    return MAX(MIN((long)call->line + viewer->reading.line_offset, (long)viewer->source.lines.count), 1);
+    return MAX(MIN((long)call->line + viewer->position.line_offset, (long)viewer->source.lines.count), 1);
 }
 
 static void draw_source_lines(struct viewer *viewer, const struct call *call, struct box box)
 {
     const struct source_file *source = &viewer->source;
-    long count = (long)source->lines.count, centre = reading_line(viewer, call);
+    long count = (long)source->lines.count, centre = selected_line(viewer, call);
     long top = MAX(MIN(centre - (box.height - 1) / 2, count - box.height + 1), 1);
     int digits = snprintf(NULL, 0, "%ld", top + box.height - 1);
     for (long number = top; number < top + box.height && number <= count; number++) {
@@ -149,7 +150,7 @@ static bool has_source(const struct detail *detail)
 static void draw_both(struct viewer *viewer, const struct detail *detail, struct box box)
 {
     const struct call *call = panes_call(viewer, detail);
-    viewer->reading.height = box.height;
+    viewer->position.height = box.height;
     if (!call || box.height < 1)
         return;
     if (box.width < BOTH_PANES_WIDTH) {
@@ -210,15 +211,15 @@ void panes_draw(struct viewer *viewer, struct box box)
 static void move_within(struct viewer *viewer, const struct detail *detail, const struct call *call,
                         enum request request)
 {
-    struct reading *reading = &viewer->reading;
+    struct pane_position *position = &viewer->position;
     long count = viewer->pane == PANE_STACK ? frame_count(detail) : (long)viewer->source.lines.count;
-    long distance = page_distance(request, reading->height, count);
+    long distance = page_distance(request, position->height, count);
     if (viewer->pane == PANE_STACK) {
-        reading->frame = MAX(MIN((long)reading->frame + distance, count - 1), 0);
-        reading->line_offset = 0;
+        position->frame = MAX(MIN((long)position->frame + distance, count - 1), 0);
+        position->line_offset = 0;
     } else {
-        reading->line_offset += distance;
-        reading->line_offset = reading_line(viewer, call) - call->line;
+        position->line_offset += distance;
+        position->line_offset = selected_line(viewer, call) - call->line;
     }
 }
 

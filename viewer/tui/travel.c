@@ -17,7 +17,7 @@ struct moment travel_start(const struct lens *lens)
 
 static struct moment moment_after(const struct lens *lens, int direction, uint64_t parts)
 {
-    struct span window = lens_window(lens);
+    struct time_span window = lens_window(lens);
     uint64_t time = lens_time(lens), step = MAX((window.to - window.from) / parts, 1);
     if (direction < 0)
         return time > step ? moment_at_time(time - step) : travel_start(lens);
@@ -123,7 +123,7 @@ bool travel_request(struct lens *lens, enum request request)
 
 bool travel_play(struct lens *lens)
 {
-    struct span window = lens_window(lens);
+    struct time_span window = lens_window(lens);
     if (lens_time(lens) >= window.to) {
         lens_go_to(lens, window.from ? moment_at_time(window.from) : travel_start(lens));
         return true;
@@ -138,8 +138,8 @@ bool travel_play(struct lens *lens)
 void travel_zoom(struct lens *lens, bool in)
 {
     const struct filter *filter = &lens->now.filter;
-    struct span window = lens_window(lens);
-    struct span range = {moment_time(lens->run, &filter->born_after), moment_time(lens->run, &filter->born_until)};
+    struct time_span window = lens_window(lens);
+    struct time_span range = {moment_time(lens->run, &filter->born_after), moment_time(lens->run, &filter->born_until)};
     uint64_t length = window.to - window.from, duration = lens->run->duration, now = lens_time(lens);
     if (in && filter->ranged && range.from < range.to && range.to - range.from < length) {
         lens->zoom = range;
@@ -147,9 +147,9 @@ void travel_zoom(struct lens *lens, bool in)
     }
     length = in ? MAX(length / 2, MIN(length, SHORTEST_WINDOW)) : length * 2;
     if (length + length / 8 >= duration) {
-        lens->zoom = (struct span){0};
+        lens->zoom = (struct time_span){0};
         return;
     }
     uint64_t from = MIN(now - MIN(now, length / 2), duration - length);
-    lens->zoom = (struct span){from, from + length};
+    lens->zoom = (struct time_span){from, from + length};
 }

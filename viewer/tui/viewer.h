@@ -10,7 +10,7 @@ enum pane { PANE_LIST, PANE_STACK, PANE_SOURCE, PANE_COUNT };
 enum { MAX_TYPED = 1024 };
 
 /* Where the user is within the stack and the source of the selected row. */
-struct reading {
+struct pane_position {
     chain_id chain;
     call_id focus;
     uint32_t frame;
@@ -28,7 +28,7 @@ struct viewer {
     struct page *roots[2][TAB_COUNT]; /* made on first use; the changes are NEW's */
     struct page *page;
     enum pane pane;
-    struct reading reading;
+    struct pane_position position;
     struct source_file source;
 
     char search[MAX_TYPED];

@@ -33,7 +33,7 @@ static void add_stack(struct sheet *sheet, const char *role, chain_id chain)
         text = named++ ? arena_format(arena, "%s %s %s", text, glyphs()->caller, name) : name;
     }
     if (text)
-        sheet_add(sheet, (struct line){.label = role, .text = text, .stack_title = role, .chain = chain});
+        sheet_add(sheet, (struct sheet_line){.label = role, .text = text, .stack_title = role, .chain = chain});
 }
 
 static void add_object(struct sheet *sheet, const struct finding *finding)
@@ -47,13 +47,13 @@ static void add_object(struct sheet *sheet, const struct finding *finding)
                                      : run_type(run, run_named_type_of(run, finding->process, item.site))->title;
     if (check->object_size)
         text = arena_format(&sheet->arena, "%s, %s", text, text_counted(check->object_size, "byte", &sheet->arena));
-    sheet_add(sheet, (struct line){.label = "object",
-                                   .text = text,
-                                   .stack_title = "made at",
-                                   .chain = detail.chain,
-                                   .focus = detail.focus,
-                                   .link = check->object ? LINK_OBJECT : NO_LINK,
-                                   .object = item.key});
+    sheet_add(sheet, (struct sheet_line){.label = "object",
+                                         .text = text,
+                                         .stack_title = "made at",
+                                         .chain = detail.chain,
+                                         .focus = detail.focus,
+                                         .link = check->object ? LINK_OBJECT : NO_LINK,
+                                         .object = item.key});
 }
 
 static void arrange(struct page *page)
@@ -73,13 +73,13 @@ static void arrange(struct page *page)
                          self->ranks, arena));
     if (message)
         sheet_say(sheet, NULL, STYLE_BOLD, "%s", message);
-    sheet_add(sheet, (struct line){.label = "first",
-                                   .link = LINK_MOMENT,
-                                   .moment = moment_of_event(run, process, check->position),
-                                   .text = arena_format(arena, "at %s in %s, thread %s",
-                                                        text_duration(run_time(run, process, check->time)).text,
-                                                        words_process(run, process, arena),
-                                                        words_thread(run, process, check->thread, arena))});
+    sheet_add(sheet, (struct sheet_line){.label = "first",
+                                         .link = LINK_MOMENT,
+                                         .moment = moment_of_event(run, process, check->position),
+                                         .text = arena_format(arena, "at %s in %s, thread %s",
+                                                              text_duration(run_time(run, process, check->time)).text,
+                                                              words_process(run, process, arena),
+                                                              words_thread(run, process, check->thread, arena))});
     add_stack(sheet, "called at", self->finding.chain);
     for (uint32_t i = 0; i < check->related_count; i++)
         add_stack(sheet, run_string(run, process, check->related[i].role),

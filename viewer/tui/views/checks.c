@@ -53,7 +53,7 @@ static bool work(struct page *page, const struct progress *progress)
     struct checks *checks = (struct checks *)page;
     struct loans *loans = &checks->loans;
     const struct lens *lens = page->lens;
-    struct span window = lens_window(lens);
+    struct time_span window = lens_window(lens);
     if (!checks->has_loans)
         return false;
     if (loans->from != window.from || loans->to != window.to || loans->columns != lens->columns ||

@@ -8,7 +8,7 @@
 #include "viewer/tui/words.h"
 
 struct flame {
-    struct table table; /* its one row is the selected node */
+    struct table_page table; /* its one row is the selected node */
     struct call_path selected, focus;
     struct arena selected_arena, focus_arena;
     flame_boxes boxes;
@@ -126,7 +126,7 @@ static bool search(struct page *page, const char *text, int direction)
 
 static void describe(struct page *page, struct detail *detail)
 {
-    nodes_describe((struct table *)page, table_selected((struct table *)page), detail);
+    nodes_describe((struct table_page *)page, table_selected((struct table_page *)page), detail);
 }
 
 static enum style style_of(const struct flame *flame, const struct tree_node *node)
@@ -142,7 +142,7 @@ static enum style style_of(const struct flame *flame, const struct tree_node *no
 
 static void draw_box(struct flame *flame, const struct flame_box *box, struct pen pen)
 {
-    struct table *table = &flame->table;
+    struct table_page *table = &flame->table;
     const struct tree_node *node = &table->tree.nodes.at[box->node];
     bool selected = box->node == table_selected(table)->node;
     pen_skip(&pen, box->left);

@@ -7,25 +7,25 @@
 
 enum { KINDS_UNFOLDED = 16, FEW_HANDLES = 12, MAX_HANDLES_LISTED = 1000 };
 
-struct handles {
-    struct table table;
+struct handles_page {
+    struct table_page table;
     item_list items; /* one for each row; zeroed for a kind */
 };
 
 static void release(struct page *page)
 {
-    array_free(&((struct handles *)page)->items);
+    array_free(&((struct handles_page *)page)->items);
     table_release(page);
 }
 
 static bool load(struct page *page, const struct progress *progress)
 {
-    return table_load((struct table *)page, BY_TYPE, false, progress);
+    return table_load((struct table_page *)page, BY_TYPE, false, progress);
 }
 
-static void add_kind(struct handles *handles, struct row kind, bool early)
+static void add_kind(struct handles_page *handles, struct row kind, bool early)
 {
-    struct table *table = &handles->table;
+    struct table_page *table = &handles->table;
     item_list items = {0};
     if (!table->page.lens->now.freed)
         kind.fold = table_fold(table, kind.key, early && kind.tally.count <= FEW_HANDLES);
@@ -42,8 +42,8 @@ static void add_kind(struct handles *handles, struct row kind, bool early)
 
 static void arrange(struct page *page)
 {
-    struct handles *handles = (struct handles *)page;
-    struct table *table = &handles->table;
+    struct handles_page *handles = (struct handles_page *)page;
+    struct table_page *table = &handles->table;
     row_list kinds = {0};
     array_each(group, &table->result.groups)
         array_push(&kinds, table_row(table, group, group->type, 0));
@@ -57,7 +57,7 @@ static void arrange(struct page *page)
 
 static const struct item *item_at(struct page *page, size_t row)
 {
-    struct handles *handles = (struct handles *)page;
+    struct handles_page *handles = (struct handles_page *)page;
     return handles->table.rows.at[row].depth ? &handles->items.at[row] : NULL;
 }
 
@@ -86,12 +86,12 @@ static void describe(struct page *page, struct detail *detail)
 
 static void draw_heading(struct page *page, struct pen *pen)
 {
-    table_draw_heading((struct table *)page, pen, "KIND");
+    table_draw_heading((struct table_page *)page, pen, "KIND");
 }
 
 static void draw_row(struct page *page, size_t index, struct pen *pen)
 {
-    struct table *table = (struct table *)page;
+    struct table_page *table = (struct table_page *)page;
     struct row *row = &table->rows.at[index];
     const struct item *item = item_at(page, index);
     if (item) {
@@ -111,7 +111,7 @@ static void draw_row(struct page *page, size_t index, struct pen *pen)
 }
 
 const struct view handles_view = {
-    .size = sizeof(struct handles),
+    .size = sizeof(struct handles_page),
     .hints = (const enum request[]){REQUEST_OPEN, REQUEST_UNFOLD, REQUEST_FOLD, REQUEST_SEARCH, REQUEST_SHOW,
                                     REQUEST_SORT, REQUEST_STEP_BACK, REQUEST_STEP, REQUEST_FILTER, REQUEST_PICK,
                                     REQUEST_PANE, REQUEST_EDIT, REQUEST_WRITE, REQUEST_SUPPRESS, REQUEST_NONE},

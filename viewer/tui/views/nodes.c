@@ -5,14 +5,14 @@
 
 bool nodes_load(struct page *page, const struct progress *progress)
 {
-    struct table *table = (struct table *)page;
+    struct table_page *table = (struct table_page *)page;
     if (!table_load(table, BY_STACK, false, progress))
         return false;
     calltree_build(&table->tree, page->lens->run, &table->result, table->direction);
     return true;
 }
 
-struct row nodes_row(struct table *table, uint32_t index)
+struct row nodes_row(struct table_page *table, uint32_t index)
 {
     const struct tree_node *node = &table->tree.nodes.at[index];
     const struct call *call = node->call ? run_call(table->page.lens->run, node->call) : NULL;
@@ -25,7 +25,7 @@ struct row nodes_row(struct table *table, uint32_t index)
                         .depth = node->depth - (index != 0)};
 }
 
-void nodes_describe(struct table *table, struct row *row, struct detail *detail)
+void nodes_describe(struct table_page *table, struct row *row, struct detail *detail)
 {
     struct arena *scratch = &table->page.viewer->scratch;
     const struct tree_node *node = &table->tree.nodes.at[row->node];
@@ -49,7 +49,7 @@ void nodes_describe(struct table *table, struct row *row, struct detail *detail)
     detail->facts[1] = words_join(facts, row->node ? table_growth(table, row) : NULL, scratch);
 }
 
-uint32_t nodes_search(struct table *table, uint32_t from, const char *text, int direction)
+uint32_t nodes_search(struct table_page *table, uint32_t from, const char *text, int direction)
 {
     node_list found = {0};
     calltree_find(&table->tree, words_call_contains, text, &found);

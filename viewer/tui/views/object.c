@@ -78,7 +78,8 @@ static void add_event(struct object_page *object, const char *label, const struc
     struct sheet *sheet = &object->sheet;
     struct run *run = sheet->page.lens->run;
     uint32_t maker = object->key.maker;
-    struct line line = {.label = label, .link = LINK_MOMENT, .moment = moment_of_event(run, maker, event->position)};
+    struct sheet_line line = {
+        .label = label, .link = LINK_MOMENT, .moment = moment_of_event(run, maker, event->position)};
     line.text = arena_format(&sheet->arena, "at %s in %s, thread %s%s", text_duration(time_of(object, event)).text,
                              words_process(run, maker, &sheet->arena),
                              words_thread(run, maker, event->thread, &sheet->arena), remark);
@@ -113,13 +114,13 @@ static void add_neighbour(struct sheet *sheet, const char *label, const struct i
         arena_format(&sheet->arena, "%s%s%s, %s", via ? via : "", via ? " > " : "", title, text_bytes(item->size).text);
     if (item->holds.count)
         text = arena_format(&sheet->arena, "%s, holding %s", text, words_tally(item->holds, true, &sheet->arena));
-    sheet_add(sheet, (struct line){.label = label,
-                                   .text = text,
-                                   .stack_title = arena_format(&sheet->arena, "%s was made at", title),
-                                   .chain = detail.chain,
-                                   .focus = detail.focus,
-                                   .link = LINK_OBJECT,
-                                   .object = item->key});
+    sheet_add(sheet, (struct sheet_line){.label = label,
+                                         .text = text,
+                                         .stack_title = arena_format(&sheet->arena, "%s was made at", title),
+                                         .chain = detail.chain,
+                                         .focus = detail.focus,
+                                         .link = LINK_OBJECT,
+                                         .object = item->key});
 }
 
 /* From the root or the definite head down to the direct holder. */
@@ -165,7 +166,7 @@ static void add_checks(struct object_page *object)
         chain_id chain = run_chain_of(run, process, check->stack);
         const char *message = run_string(run, process, check->message);
         sheet_add(sheet,
-                  (struct line){
+                  (struct sheet_line){
                       .label = "Check",
                       .text = arena_format(&sheet->arena, "%s: %s", check_name(check->kind), message ? message : ""),
                       .style = check->severity == SEVERITY_ERROR ? STYLE_BAD : STYLE_DOUBT,

@@ -37,7 +37,7 @@ static size_t fitting_length(const char *text, int width, struct arena *arena)
     return length;
 }
 
-void sheet_add(struct sheet *sheet, struct line line)
+void sheet_add(struct sheet *sheet, struct sheet_line line)
 {
     int width = MAX(COLS - sheet->label_width - 3, MIN_TEXT_WIDTH);
     for (int count = 1;; count++) {
@@ -62,17 +62,17 @@ void sheet_say(struct sheet *sheet, const char *label, enum style style, const c
     va_start(arguments, format);
     vsnprintf(text, sizeof text, format, arguments);
     va_end(arguments);
-    sheet_add(sheet, (struct line){.label = label, .text = text, .style = style});
+    sheet_add(sheet, (struct sheet_line){.label = label, .text = text, .style = style});
 }
 
 void sheet_heading(struct sheet *sheet, const char *heading)
 {
     if (sheet->lines.count)
-        sheet_add(sheet, (struct line){0});
-    sheet_add(sheet, (struct line){.label = heading});
+        sheet_add(sheet, (struct sheet_line){0});
+    sheet_add(sheet, (struct sheet_line){.label = heading});
 }
 
-static const struct line *line_at(const struct page *page, size_t row)
+static const struct sheet_line *line_at(const struct page *page, size_t row)
 {
     return &((const struct sheet *)page)->lines.at[row];
 }
@@ -91,7 +91,7 @@ bool sheet_request(struct page *page, enum request request)
 {
     if (request != REQUEST_OPEN || !page->count)
         return false;
-    const struct line *line = line_at(page, page->selected);
+    const struct sheet_line *line = line_at(page, page->selected);
     if (line->link == LINK_OBJECT)
         object_open(page->viewer, page->lens, line->object);
     else if (line->link == LINK_FINDING)
@@ -106,7 +106,7 @@ void sheet_describe(struct page *page, struct detail *detail)
     static const char *const advice[] = {[LINK_OBJECT] = "Enter opens it",
                                          [LINK_MOMENT] = "Enter goes to that moment",
                                          [LINK_FINDING] = "Enter opens it"};
-    const struct line *line = line_at(page, page->selected);
+    const struct sheet_line *line = line_at(page, page->selected);
     detail->corner = advice[line->link];
     if (line->chain) {
         detail->title = line->stack_title;
@@ -117,7 +117,7 @@ void sheet_describe(struct page *page, struct detail *detail)
 
 void sheet_draw_row(struct page *page, size_t row, struct pen *pen)
 {
-    const struct line *line = line_at(page, row);
+    const struct sheet_line *line = line_at(page, row);
     if (!line->text) {
         pen_text(pen, STYLE_BOLD, line->label);
         return;

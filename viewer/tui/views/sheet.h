@@ -5,7 +5,7 @@
 
 enum link { NO_LINK, LINK_OBJECT, LINK_MOMENT, LINK_FINDING };
 
-struct line {
+struct sheet_line {
     const char *label, *text; /* a line without text is a heading */
     enum style style;
     const char *stack_title;
@@ -20,14 +20,14 @@ struct line {
 /* Begins the struct of a page. */
 struct sheet {
     struct page page;
-    ARRAY(struct line) lines;
+    ARRAY(struct sheet_line) lines;
     int label_width;
     struct arena arena; /* for the texts of the lines */
 };
 
 void sheet_clear(struct sheet *sheet, int label_width);
 /* Text that is too wide goes on in further lines. */
-void sheet_add(struct sheet *sheet, struct line line);
+void sheet_add(struct sheet *sheet, struct sheet_line line);
 void sheet_say(struct sheet *sheet, const char *label, enum style style, const char *format, ...)
     __attribute__((format(printf, 4, 5)));
 void sheet_heading(struct sheet *sheet, const char *heading);

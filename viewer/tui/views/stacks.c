@@ -7,7 +7,7 @@ void stacks_open(struct viewer *viewer, struct lens *lens, const char *title, co
 {
     struct page *page = viewer_open(viewer, subject->chain ? &objects_view : &stacks_view, lens, title, subject);
     if (!subject->chain)
-        table_sort_like((struct table *)page, page->parent);
+        table_sort_like((struct table_page *)page, page->parent);
 }
 
 void stacks_switch(struct viewer *viewer, enum request request)
@@ -16,14 +16,14 @@ void stacks_switch(struct viewer *viewer, enum request request)
     if (view != &tree_view && view != &flame_view && view != &stacks_view)
         viewer_show_tab(viewer, TAB_STACKS);
     struct page *old = viewer->page;
-    enum direction direction = ((struct table *)old)->direction;
+    enum direction direction = ((struct table_page *)old)->direction;
     if (request == REQUEST_TURN)
         wanted = view == &flame_view ? view : &tree_view;
     if (request == REQUEST_TURN && view == wanted)
         direction = direction == TO_CALLEES ? TO_CALLERS : TO_CALLEES;
     else if (view == wanted)
         wanted = &tree_view;
-    struct table *table = (struct table *)page_create(wanted, viewer, old->lens, old->title, &old->subject);
+    struct table_page *table = (struct table_page *)page_create(wanted, viewer, old->lens, old->title, &old->subject);
     table->direction = direction;
     table_sort_like(table, old);
     viewer_replace(viewer, &table->page);
@@ -31,12 +31,12 @@ void stacks_switch(struct viewer *viewer, enum request request)
 
 static bool load(struct page *page, const struct progress *progress)
 {
-    return table_load((struct table *)page, BY_STACK, true, progress);
+    return table_load((struct table_page *)page, BY_STACK, true, progress);
 }
 
 static void arrange(struct page *page)
 {
-    struct table *table = (struct table *)page;
+    struct table_page *table = (struct table_page *)page;
     struct run *run = page->lens->run;
     table->rows.count = 0;
     array_each(group, &table->result.groups) {
@@ -51,13 +51,13 @@ static void arrange(struct page *page)
 
 static void draw_heading(struct page *page, struct pen *pen)
 {
-    table_draw_heading((struct table *)page, pen, "STACK");
+    table_draw_heading((struct table_page *)page, pen, "STACK");
 }
 
 /* The call to blame with its line, the type, and then as many of its callers as fit. */
 static void draw_row(struct page *page, size_t index, struct pen *pen)
 {
-    struct table *table = (struct table *)page;
+    struct table_page *table = (struct table_page *)page;
     struct row *row = &table->rows.at[index];
     struct run *run = page->lens->run;
     struct arena *scratch = &page->viewer->scratch;
@@ -89,7 +89,7 @@ static void draw_row(struct page *page, size_t index, struct pen *pen)
 }
 
 const struct view stacks_view = {
-    .size = sizeof(struct table),
+    .size = sizeof(struct table_page),
     .hints = (const enum request[]){REQUEST_OPEN, REQUEST_PANE, REQUEST_EDIT, REQUEST_SORT, REQUEST_TURN, REQUEST_FLAME,
                                     REQUEST_SUPPRESS, REQUEST_SEARCH, REQUEST_FILTER, REQUEST_SHOW, REQUEST_STEP_BACK,
                                     REQUEST_STEP, REQUEST_WRITE, REQUEST_NONE},

@@ -11,7 +11,7 @@
 
 enum { FIGURE_WIDTH = 10, GROWTH_WIDTH = 12, SHORT_TREND = TREND_POINTS / 2 };
 
-bool table_load(struct table *table, enum grouping by, bool paths, const struct progress *progress)
+bool table_load(struct table_page *table, enum grouping by, bool paths, const struct progress *progress)
 {
     struct page *page = &table->page;
     struct query query = page_query(page->lens, &page->subject, by);
@@ -25,14 +25,14 @@ bool table_load(struct table *table, enum grouping by, bool paths, const struct 
 
 void table_release(struct page *page)
 {
-    struct table *table = (struct table *)page;
+    struct table_page *table = (struct table_page *)page;
     result_free(&table->result);
     calltree_free(&table->tree);
     array_free(&table->rows);
     map_free(&table->folds);
 }
 
-struct row table_row(const struct table *table, const struct group *group, type_id type, chain_id chain)
+struct row table_row(const struct table_page *table, const struct group *group, type_id type, chain_id chain)
 {
     return (struct row){.key = map_hash_pair(map_hash_pair(group->type, type), chain),
                         .title = run_type(table->page.lens->run, group->type)->title,
@@ -43,13 +43,13 @@ struct row table_row(const struct table *table, const struct group *group, type_
                         .chain = chain};
 }
 
-static const struct group *member_of(const struct table *table, const struct tree_node *node, uint32_t index)
+static const struct group *member_of(const struct table_page *table, const struct tree_node *node, uint32_t index)
 {
     return &table->result.groups.at[table->tree.members.at[node->first_member + index]];
 }
 
 /* Returns false while the lens has no trends. */
-static bool find_trend(const struct table *table, struct row *row)
+static bool find_trend(const struct table_page *table, struct row *row)
 {
     const struct lens *lens = table->page.lens;
     if (!trends_ready(&lens->trends))
@@ -92,15 +92,15 @@ static int compare_rows(const void *left, const void *right, void *order)
     return by_order ?: ORDER(b->tally.bytes + b->dragged, a->tally.bytes + a->dragged) ?: ORDER(b->tally.count, a->tally.count) ?: ORDER(a->key, b->key);
 }
 
-void table_sort_like(struct table *table, const struct page *other)
+void table_sort_like(struct table_page *table, const struct page *other)
 {
     if (other->view->is_table) {
-        table->order = ((const struct table *)other)->order;
-        table->order_chosen = ((const struct table *)other)->order_chosen;
+        table->order = ((const struct table_page *)other)->order;
+        table->order_chosen = ((const struct table_page *)other)->order_chosen;
     }
 }
 
-static enum order usual_order(const struct table *table)
+static enum order usual_order(const struct table_page *table)
 {
     bool any_lost = false;
     for (size_t i = 0; !table->tree.nodes.count && !any_lost && i < table->result.groups.count; i++)
@@ -108,7 +108,7 @@ static enum order usual_order(const struct table *table)
     return any_lost && !lens_looks_ahead(table->page.lens) ? ORDER_LOST : ORDER_BYTES;
 }
 
-void table_sort(struct table *table, row_list *rows)
+void table_sort(struct table_page *table, row_list *rows)
 {
     if (!table->order_chosen)
         table->order = usual_order(table);
@@ -118,7 +118,7 @@ void table_sort(struct table *table, row_list *rows)
         qsort_r(rows->at, rows->count, sizeof *rows->at, compare_rows, &table->order);
 }
 
-enum fold table_fold(const struct table *table, uint64_t key, bool unfolded_by_default)
+enum fold table_fold(const struct table_page *table, uint64_t key, bool unfolded_by_default)
 {
     enum fold chosen = map_get(&table->folds, key);
     return chosen ? chosen : unfolded_by_default ? UNFOLDED : FOLDED;
@@ -126,18 +126,18 @@ enum fold table_fold(const struct table *table, uint64_t key, bool unfolded_by_d
 
 uint64_t table_key(const struct page *page, size_t row)
 {
-    return ((const struct table *)page)->rows.at[row].key;
+    return ((const struct table_page *)page)->rows.at[row].key;
 }
 
 bool table_matches(struct page *page, size_t index, const char *text)
 {
-    const struct row *row = &((struct table *)page)->rows.at[index];
+    const struct row *row = &((struct table_page *)page)->rows.at[index];
     return words_contain(row->title, text) || words_contain(run_type(page->lens->run, row->group->type)->title, text) ||
            words_chain_contains(page->lens->run, row->chain, text);
 }
 
 /* Folding what is not unfolded goes to the parent row, and unfolding what is goes to the first child. */
-static void fold_row(struct table *table, bool unfold)
+static void fold_row(struct table_page *table, bool unfold)
 {
     struct page *page = &table->page;
     const struct row *row = table_selected(table);
@@ -156,7 +156,7 @@ static void fold_row(struct table *table, bool unfold)
 
 bool table_request(struct page *page, enum request request)
 {
-    struct table *table = (struct table *)page;
+    struct table_page *table = (struct table_page *)page;
     if (request == REQUEST_SORT) {
         table->order = table->order_chosen ? (table->order + 1) % ORDERS : ORDER_GROWTH;
         table->order_chosen = true;
@@ -176,7 +176,7 @@ bool table_request(struct page *page, enum request request)
 }
 
 /* A subject has room for one path, so a node under a path is named by its stacks. */
-struct subject table_subject(struct table *table, const struct row *row)
+struct subject table_subject(struct table_page *table, const struct row *row)
 {
     struct subject subject = table->page.subject;
     struct arena *scratch = &table->page.viewer->scratch;
@@ -196,7 +196,7 @@ struct subject table_subject(struct table *table, const struct row *row)
     return subject;
 }
 
-static const char *rate_of(const struct table *table, const struct row *row)
+static const char *rate_of(const struct table_page *table, const struct row *row)
 {
     static const struct {
         const char *unit;
@@ -210,7 +210,7 @@ static const char *rate_of(const struct table *table, const struct row *row)
                         table_is_of_heap(table) ? text_bytes(amount).text : text_rounded(amount).text, periods[i].unit);
 }
 
-const char *table_growth(struct table *table, struct row *row)
+const char *table_growth(struct table_page *table, struct row *row)
 {
     if (!find_trend(table, row) || row->growth.score == 0)
         return NULL;
@@ -228,7 +228,7 @@ static const char *states_of(const struct lens *lens, const struct group *group,
 
 void table_describe(struct page *page, struct detail *detail)
 {
-    struct table *table = (struct table *)page;
+    struct table_page *table = (struct table_page *)page;
     struct row *row = table_selected(table);
     const struct group *group = row->group;
     struct run *run = page->lens->run;
@@ -260,7 +260,7 @@ struct columns {
 };
 
 /* The column that is sorted by is always there. */
-static struct columns columns_for(const struct table *table)
+static struct columns columns_for(const struct table_page *table)
 {
     enum order order = table->order;
     return (struct columns){.count = order == ORDER_COUNT || !table_is_of_heap(table) ||
@@ -272,14 +272,15 @@ static struct columns columns_for(const struct table *table)
                                                   : 0};
 }
 
-static void draw_column_name(const struct table *table, struct pen *pen, enum order order, int width, const char *name)
+static void draw_column_name(const struct table_page *table, struct pen *pen, enum order order, int width,
+                             const char *name)
 {
     bool sorted = table->order == order;
     const char *text = sorted ? arena_format(&table->page.viewer->scratch, "%s%s", glyphs()->sorted, name) : name;
     pen_right(pen, width ? width : pen_width(text), sorted ? STYLE_ACCENT : STYLE_MUTED, text);
 }
 
-void table_draw_heading(struct table *table, struct pen *pen, const char *last_column)
+void table_draw_heading(struct table_page *table, struct pen *pen, const char *last_column)
 {
     struct columns columns = columns_for(table);
     bool heap = table_is_of_heap(table);
@@ -315,7 +316,7 @@ static void draw_trend(const struct row *row, struct pen *pen, int width)
 }
 
 /* A row's trend can take a while to add up, so a waiting key goes first: it causes a new frame anyway. */
-void table_draw_figures(struct table *table, struct row *row, struct pen *pen)
+void table_draw_figures(struct table_page *table, struct row *row, struct pen *pen)
 {
     struct columns columns = columns_for(table);
     bool heap = table_is_of_heap(table);

@@ -27,7 +27,7 @@ struct row {
 typedef ARRAY(struct row) row_list;
 
 /* Begins the struct of a page. */
-struct table {
+struct table_page {
     struct page page;
     struct result result;
     struct calltree tree;     /* only for rows with nodes */
@@ -38,33 +38,33 @@ struct table {
     bool order_chosen; /* by the user; until then, what is lost comes first where there is a verdict */
 };
 
-static inline struct row *table_selected(struct table *table)
+static inline struct row *table_selected(struct table_page *table)
 {
     return &table->rows.at[table->page.selected];
 }
 
-static inline bool table_is_of_heap(const struct table *table)
+static inline bool table_is_of_heap(const struct table_page *table)
 {
     return table->page.subject.classes == HEAP_CLASSES;
 }
 
 /* Loads the page's subject, with states merged. */
-bool table_load(struct table *table, enum grouping by, bool paths, const struct progress *progress);
+bool table_load(struct table_page *table, enum grouping by, bool paths, const struct progress *progress);
 /* A row for a group, with `type` and `chain` as given. */
-struct row table_row(const struct table *table, const struct group *group, type_id type, chain_id chain);
-void table_sort(struct table *table, row_list *rows);
+struct row table_row(const struct table_page *table, const struct group *group, type_id type, chain_id chain);
+void table_sort(struct table_page *table, row_list *rows);
 /* Takes over the order that the user chose for another page, if that is a table. */
-void table_sort_like(struct table *table, const struct page *other);
+void table_sort_like(struct table_page *table, const struct page *other);
 /* The user's choice for a row, or else the default. */
-enum fold table_fold(const struct table *table, uint64_t key, bool unfolded_by_default);
+enum fold table_fold(const struct table_page *table, uint64_t key, bool unfolded_by_default);
 /* The subject of the page, narrowed to a row. */
-struct subject table_subject(struct table *table, const struct row *row);
+struct subject table_subject(struct table_page *table, const struct row *row);
 /* "growing 246 KiB/s", or NULL. */
-const char *table_growth(struct table *table, struct row *row);
+const char *table_growth(struct table_page *table, struct row *row);
 
 /* These leave the pen at the last column, which has the names. */
-void table_draw_heading(struct table *table, struct pen *pen, const char *last_column);
-void table_draw_figures(struct table *table, struct row *row, struct pen *pen);
+void table_draw_heading(struct table_page *table, struct pen *pen, const char *last_column);
+void table_draw_figures(struct table_page *table, struct row *row, struct pen *pen);
 void table_draw_fold(const struct row *row, int indent, struct pen *pen);
 
 /* Operations for a view. The request opens, sorts and folds. */

@@ -6,19 +6,19 @@
 enum { DEEP = 12, HEAVY_PARTS = 10, MAX_DEPTH_UNFOLDED = 200 };
 
 struct tree {
-    struct table table;
+    struct table_page table;
     bool deep; /* so that it is indented less */
 };
 
 /* Callees begin unfolded along every path that has a tenth of the whole. */
-static bool begins_unfolded(const struct table *table, const struct row *row)
+static bool begins_unfolded(const struct table_page *table, const struct row *row)
 {
     struct tally all = table->tree.nodes.at[0].tally;
     bool heavy = all.bytes ? row->tally.bytes >= all.bytes / HEAVY_PARTS : row->tally.count >= all.count / HEAVY_PARTS;
     return table->tree.direction == TO_CALLEES && heavy && row->depth < MAX_DEPTH_UNFOLDED;
 }
 
-static void add_children(struct table *table, uint32_t parent)
+static void add_children(struct table_page *table, uint32_t parent)
 {
     row_list rows = {0};
     calltree_expand(&table->tree, parent);
@@ -37,7 +37,7 @@ static void add_children(struct table *table, uint32_t parent)
 
 static void arrange(struct page *page)
 {
-    struct table *table = (struct table *)page;
+    struct table_page *table = (struct table_page *)page;
     table->rows.count = 0;
     add_children(table, 0);
     page->count = table->rows.count;
@@ -48,7 +48,7 @@ static void arrange(struct page *page)
 /* Looks in folded branches too, and unfolds the way to a match. */
 static bool search(struct page *page, const char *text, int direction)
 {
-    struct table *table = (struct table *)page;
+    struct table_page *table = (struct table_page *)page;
     uint32_t node = page->count ? nodes_search(table, table_selected(table)->node, text, direction) : 0;
     if (!node)
         return false;
@@ -63,12 +63,12 @@ static bool search(struct page *page, const char *text, int direction)
 
 static void describe(struct page *page, struct detail *detail)
 {
-    nodes_describe((struct table *)page, table_selected((struct table *)page), detail);
+    nodes_describe((struct table_page *)page, table_selected((struct table_page *)page), detail);
 }
 
 static void draw_heading(struct page *page, struct pen *pen)
 {
-    struct table *table = (struct table *)page;
+    struct table_page *table = (struct table_page *)page;
     table_draw_heading(table, pen, table->tree.direction == TO_CALLEES ? "CALLEES" : "CALLERS");
     pen_text(pen, STYLE_MUTED, table->tree.direction == TO_CALLEES ? ", from main down" : ", from the allocation up");
 }
@@ -76,7 +76,7 @@ static void draw_heading(struct page *page, struct pen *pen)
 /* A deep tree slides to the left, so that the names around the selection stay readable. */
 static void draw_row(struct page *page, size_t index, struct pen *pen)
 {
-    struct table *table = (struct table *)page;
+    struct table_page *table = (struct table_page *)page;
     struct row *row = &table->rows.at[index];
     table_draw_figures(table, row, pen);
     int step = ((struct tree *)page)->deep ? 1 : 2, most = pen_room(pen) / 2;

@@ -7,7 +7,7 @@
 enum { HEADS_UNFOLDED = 8, HELD_UNFOLDED = 8 };
 
 struct types {
-    struct table table;
+    struct table_page table;
     bool nested;
     ARRAY(struct result) held; /* for the heads that were unfolded */
     struct map held_numbers;   /* by the head's key, from 1 */
@@ -78,7 +78,7 @@ static const struct result *held_by(struct types *types, const struct row *head)
 
 static void add_head(struct types *types, struct row head, bool early)
 {
-    struct table *table = &types->table;
+    struct table_page *table = &types->table;
     if (types->nested && head.group->dragged.count) {
         bool few = early && held_by(types, &head)->groups.count <= HELD_UNFOLDED;
         head.fold = table_fold(table, head.key, few);
@@ -103,7 +103,7 @@ static void add_head(struct types *types, struct row head, bool early)
 static void arrange(struct page *page)
 {
     struct types *types = (struct types *)page;
-    struct table *table = &types->table;
+    struct table_page *table = &types->table;
     row_list heads = {0};
     array_each(group, &table->result.groups) {
         struct row row = table_row(table, group, group->type, 0);
@@ -120,7 +120,7 @@ static void arrange(struct page *page)
 
 static void draw_heading(struct page *page, struct pen *pen)
 {
-    table_draw_heading((struct table *)page, pen, "TYPE");
+    table_draw_heading((struct table_page *)page, pen, "TYPE");
 }
 
 /* The end of a retention path: the member that points here with its struct, or a root. */
