@@ -15,7 +15,6 @@ void named_rows_open(struct named_rows *rows, struct writer *writer)
     *rows = (struct named_rows){.writer = writer, .text.type = {.size = 1, .kind = TYPE_BYTE}, .hashes_sources = true};
     array_resize(&rows->modules, 1);
     array_resize(&rows->frames, 1);
-    array_resize(&rows->stacks, 1);
     array_resize(&rows->sites, 1);
 }
 
@@ -35,8 +34,9 @@ void named_rows_close(struct named_rows *rows)
     cache_close(&rows->cache);
     array_free(&rows->modules);
     array_free(&rows->frames);
-    array_free(&rows->stacks);
+    stack_tree_free(&rows->stacks);
     array_free(&rows->sites);
+    map_free(&rows->declared_types);
     map_free(&rows->shapes);
     map_free(&rows->sources_seen);
     arena_free(&rows->arena);
@@ -51,17 +51,10 @@ void named_rows_add_module(struct named_rows *rows, module_id id, struct binary 
 void named_rows_add_frame(struct named_rows *rows, frame_id id, const struct frame *frame, const char *function)
 {
     array_resize(&rows->frames, id + 1);
-    rows->frames.at[id] =
-        (struct frame_row){frame->offset, NULL, frame->module, frame->kind, function ? role_of(function) : ROLE_NONE};
-}
-
-void named_rows_add_stacks(struct named_rows *rows, stack_id last, stack_id caller, const frame_id *frames,
-                           size_t count)
-{
-    array_reserve(&rows->stacks, last + 1);
-    rows->stacks.count = last + 1;
-    for (stack_id id = last + 1 - count; id <= last; caller = id++)
-        rows->stacks.at[id] = (struct stack){caller, *frames++};
+    rows->frames.at[id] = (struct frame_row){.offset = frame->offset,
+                                             .module = frame->module,
+                                             .kind = frame->kind,
+                                             .role = function ? role_of(function) : ROLE_NONE};
 }
 
 void named_rows_add_site(struct named_rows *rows, site_id id, stack_id stack)
@@ -118,13 +111,13 @@ void named_rows_name_frame(struct named_rows *rows, frame_id id)
     struct symbol *symbols = memory_resize(NULL, count, sizeof *symbols);
     for (size_t i = 0; i < count; i++) {
         const struct source_call *call = &calls[i];
-        symbols[i] = (struct symbol){string_of(rows, module, call->function),
-                                     string_of(rows, module, call->linkage),
-                                     string_of(rows, module, call->aliases),
-                                     string_of(rows, module, call->file),
-                                     call->line,
-                                     call->column,
-                                     call->function_line};
+        symbols[i] = (struct symbol){.function = string_of(rows, module, call->function),
+                                     .linkage = string_of(rows, module, call->linkage),
+                                     .aliases = string_of(rows, module, call->aliases),
+                                     .file = string_of(rows, module, call->file),
+                                     .line = call->line,
+                                     .column = call->column,
+                                     .function_line = call->function_line};
         if (rows->hashes_sources && !(*map_put(&rows->sources_seen, symbols[i].file))++)
             hash_source(rows, symbols[i].file, answers_text(answers, call->file));
     }
@@ -145,7 +138,7 @@ static string_id name_of(struct named_rows *rows, struct shape *shape, bool arra
 
 static void write_type(struct named_rows *rows, site_id id, struct type_verdict verdict)
 {
-    string_id declared = rows->sites.at[id].declared;
+    string_id declared = map_get(&rows->declared_types, id);
     writer_site_type(rows->writer, id,
                      &(struct site_type){declared ?: name_of(rows, verdict.shape, verdict.array), verdict.wrappers,
                                          verdict.guessed && !declared});
@@ -153,7 +146,7 @@ static void write_type(struct named_rows *rows, site_id id, struct type_verdict 
 
 void named_rows_declare(struct named_rows *rows, site_id id, string_id type)
 {
-    rows->sites.at[id].declared = type;
+    *map_put(&rows->declared_types, id) = type;
     write_type(rows, id, rows->sites.at[id].verdict);
 }
 

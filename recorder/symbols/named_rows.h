@@ -8,6 +8,7 @@
 #include "recorder/symbols/inference/roles.h"
 #include "recorder/symbols/site_sizes.h"
 #include "recorder/symbols/source_calls.h"
+#include "recorder/symbols/stack_tree.h"
 
 /* A type that some block or variable has. */
 struct shape {
@@ -23,7 +24,8 @@ enum evidence { FROM_NOTHING, FROM_HOLDER, FROM_CODE, FROM_VTABLE };
 struct type_verdict {
     struct shape *shape; /* NULL if the type is unknown */
     uint16_t header;     /* bytes of the block before the object */
-    uint8_t evidence, wrappers;
+    uint8_t evidence;    /* enum evidence */
+    uint8_t wrappers;    /* how many of the innermost frames only pass the block on */
     bool array, guessed;
 };
 
@@ -39,15 +41,14 @@ struct frame_row {
     uint64_t offset;
     const struct block_use *use; /* of a result, once asked for */
     module_id module;
-    uint8_t kind, role;
+    uint8_t kind, role; /* enum frame_kind, enum role */
 };
 
 struct site_row {
     struct site_sizes sizes;
     struct type_verdict verdict;
     stack_id stack;
-    string_id declared; /* by the program, which settles the type's name */
-    bool sized;
+    bool sized; /* `sizes` is known */
 };
 
 struct named_rows {
@@ -55,8 +56,9 @@ struct named_rows {
     struct cache cache;
     ARRAY(struct module_row) modules;
     ARRAY(struct frame_row) frames;
-    ARRAY(struct stack) stacks;
+    struct stack_tree stacks;
     ARRAY(struct site_row) sites;
+    struct map declared_types; /* by site: the program's own name, which no inference replaces */
     struct map shapes, sources_seen;
     struct shape text; /* `char`, for the functions that are known to make it */
     struct arena arena;
@@ -70,8 +72,6 @@ void named_rows_close(struct named_rows *rows);
 void named_rows_add_module(struct named_rows *rows, module_id id, struct binary *binary, const char *path);
 /* `function` is the frame's demangled name, if it has one already. */
 void named_rows_add_frame(struct named_rows *rows, frame_id id, const struct frame *frame, const char *function);
-void named_rows_add_stacks(struct named_rows *rows, stack_id last, stack_id caller, const frame_id *frames,
-                           size_t count);
 void named_rows_add_site(struct named_rows *rows, site_id id, stack_id stack);
 
 /* The calls at a frame of a module. */

@@ -107,7 +107,7 @@ frame_id namer_frame(struct namer *namer, const struct frame *frame, const char 
 }
 
 struct stacks_news {
-    stack_id last, caller;
+    stack_id caller;
     uint32_t count;
     frame_id frames[];
 };
@@ -115,7 +115,7 @@ struct stacks_news {
 static void on_stacks(void *namer, const void *message)
 {
     const struct stacks_news *news = message;
-    named_rows_add_stacks(rows_of(namer), news->last, news->caller, news->frames, news->count);
+    stack_tree_add(&rows_of(namer)->stacks, news->caller, news->frames, news->count);
 }
 
 stack_id namer_stacks(struct namer *namer, stack_id caller, const frame_id *frames, size_t count)
@@ -124,7 +124,7 @@ stack_id namer_stacks(struct namer *namer, stack_id caller, const frame_id *fram
         return caller;
     stack_id last = writer_stacks(namer->writer, caller, frames, count);
     struct stacks_news *news = work_queue_draft(namer->queue, on_stacks, sizeof *news + count * sizeof *frames);
-    *news = (struct stacks_news){last, caller, count};
+    *news = (struct stacks_news){caller, count};
     memcpy(news->frames, frames, count * sizeof *frames);
     work_queue_post(namer->queue);
     return last;

@@ -70,14 +70,12 @@ string_id retention_member(struct named_rows *rows, site_id holder, uint64_t off
     struct member_link *link = link_at(rows, verdict.shape, verdict.array ? offset % type->size : offset);
     note_pointee(rows, link, site);
     string_id *name = &link->names[verdict.array];
-    if (!*name && (verdict.array || *link->path || *link->hidden)) {
-        bool reveals = !verdict.array && !*link->path;
-        *name = writer_string(rows->writer, arena_format(&rows->arena, "%s%s",
-                                                         verdict.array ? "[]"
-                                                         : reveals     ? "."
-                                                                       : "",
-                                                         reveals ? link->hidden : link->path));
-    }
+    if (*name)
+        return *name;
+    if (verdict.array || *link->path)
+        *name = writer_string(rows->writer, arena_format(&rows->arena, "%s%s", verdict.array ? "[]" : "", link->path));
+    else if (*link->hidden)
+        *name = writer_string(rows->writer, arena_format(&rows->arena, ".%s", link->hidden));
     return *name;
 }
 
@@ -85,9 +83,10 @@ string_id retention_member(struct named_rows *rows, site_id holder, uint64_t off
 static uint64_t likely_user(struct named_rows *rows, module_id module, site_id id)
 {
     const struct site_row *site = &rows->sites.at[id];
-    stack_id stack = site->stack;
-    for (int depth = 0; stack && depth < FRAMES_SEARCHED_FOR_USER; depth++, stack = rows->stacks.at[stack].caller) {
-        const struct frame_row *frame = &rows->frames.at[rows->stacks.at[stack].frame];
+    struct stack stack = {.caller = site->stack};
+    for (int depth = 0; stack.caller && depth < FRAMES_SEARCHED_FOR_USER; depth++) {
+        stack = stack_tree_at(&rows->stacks, stack.caller);
+        const struct frame_row *frame = &rows->frames.at[stack.frame];
         if (depth > site->verdict.wrappers && frame->module == module)
             return frame->offset - 1;
     }

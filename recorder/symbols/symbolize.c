@@ -108,7 +108,7 @@ static bool type_sites(struct work *work)
     struct trace *trace = work->trace;
     struct named_rows *rows = &work->rows;
     for (stack_id id = 1; id < trace->stacks.count; id++)
-        named_rows_add_stacks(rows, id, trace->stacks.at[id].caller, &trace->stacks.at[id].frame, 1);
+        stack_tree_add(&rows->stacks, trace->stacks.at[id].caller, &trace->stacks.at[id].frame, 1);
     for (site_id id = 1; id < trace->sites.count; id++)
         named_rows_add_site(rows, id, trace->sites.at[id].stack);
     for (process_id id = 1; id < trace->processes.count; id++)

@@ -60,12 +60,14 @@ int cache_open(struct cache *cache, const char *path, int flags)
     return fd;
 }
 
-void cache_store(struct cache *cache, const char *path, const void *bytes, size_t size)
+void cache_store(struct cache *cache, const char *path, const struct iovec *parts, size_t count)
 {
     char *draft = memory_format("%s.XXXXXX", path);
     int fd = mkostemp(draft, O_CLOEXEC);
     if (fd >= 0) {
-        bool whole = write(fd, bytes, size) == (ssize_t)size;
+        bool whole = true;
+        for (const struct iovec *part = parts; whole && part < parts + count; part++)
+            whole = write(fd, part->iov_base, part->iov_len) == (ssize_t)part->iov_len;
         if (close(fd) != 0 || !whole || rename(draft, path) != 0)
             unlink(draft);
         cache->grown = true;

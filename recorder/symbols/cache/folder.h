@@ -4,6 +4,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <sys/uio.h>
 
 #include "format/base/array.h"
 
@@ -21,6 +22,6 @@ char *cache_path(struct cache *cache, uint64_t key, const char *suffix);
 /* Opens an entry and marks it as used. Returns -1 on failure. */
 int cache_open(struct cache *cache, const char *path, int flags);
 /* Makes an entry appear whole or not at all. */
-void cache_store(struct cache *cache, const char *path, const void *bytes, size_t size);
+void cache_store(struct cache *cache, const char *path, const struct iovec *parts, size_t count);
 /* Removes the entries that were used longest ago if the folder has outgrown its limits, and frees the cache. */
 void cache_close(struct cache *cache);

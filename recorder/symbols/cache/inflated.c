@@ -3,12 +3,16 @@
 #include <fcntl.h>
 #include <string.h>
 #include <unistd.h>
-
-#include "format/base/map.h"
+#define XXH_INLINE_ALL
+#include <xxhash.h>
 
 enum { LEAST_BYTES = 1 << 20, MOST_BYTES = 96 << 20, ALIGNMENT = 8 };
 
-typedef ARRAY(char) byte_list;
+/* A file about to be written, whose parts stay where they are. */
+struct file_parts {
+    ARRAY(struct iovec) list;
+    size_t size;
+};
 
 static bool is_worth_copying(const struct elf_image *image)
 {
@@ -20,18 +24,30 @@ static bool is_worth_copying(const struct elf_image *image)
     return bytes >= LEAST_BYTES && bytes + image->size < MOST_BYTES && gelf_getclass(image->elf) == ELFCLASS64;
 }
 
-static size_t append(byte_list *file, const void *bytes, size_t size)
+/* Returns the part's offset. */
+static size_t append(struct file_parts *file, void *bytes, size_t size)
 {
-    size_t at = (file->count + ALIGNMENT - 1) & -ALIGNMENT;
-    array_resize(file, at + size);
-    memcpy(file->at + at, bytes, size);
+    static char padding[ALIGNMENT];
+    size_t at = file->size, gap = -size % ALIGNMENT;
+    array_push(&file->list, (struct iovec){bytes, size});
+    array_push(&file->list, (struct iovec){padding, gap});
+    file->size += size + gap;
     return at;
+}
+
+static uint64_t checksum_of(const struct file_parts *file)
+{
+    XXH3_state_t state = {0};
+    XXH3_64bits_reset(&state);
+    array_each(part, &file->list)
+        XXH3_64bits_update(&state, part->iov_base, part->iov_len);
+    return XXH3_64bits_digest(&state);
 }
 
 /* Writes an ELF file of sections only, followed by its checksum. */
 static void store(struct cache *cache, const char *path, struct elf_image *image)
 {
-    byte_list file = {0};
+    struct file_parts file = {0};
     ARRAY(Elf64_Shdr) sections = {0};
     Elf64_Ehdr header = *elf64_getehdr(image->elf);
     append(&file, &header, sizeof header);
@@ -48,20 +64,19 @@ static void store(struct cache *cache, const char *path, struct elf_image *image
     if (sections.count && sections.count == header.e_shnum && !elf_image_is_lost(image)) {
         header.e_phoff = header.e_phnum = 0;
         header.e_shoff = append(&file, sections.at, sections.count * sizeof row);
-        memcpy(file.at, &header, sizeof header);
-        uint64_t checksum = map_hash_bytes(file.at, file.count);
+        uint64_t checksum = checksum_of(&file);
         append(&file, &checksum, sizeof checksum);
-        cache_store(cache, path, file.at, file.count);
+        cache_store(cache, path, file.list.at, file.list.count);
     }
     array_free(&sections);
-    array_free(&file);
+    array_free(&file.list);
 }
 
 static bool is_intact(const struct elf_image *copy)
 {
     uint64_t checksum;
     memcpy(&checksum, copy->bytes + copy->size - sizeof checksum, sizeof checksum);
-    return checksum == map_hash_bytes(copy->bytes, copy->size - sizeof checksum);
+    return checksum == XXH3_64bits(copy->bytes, copy->size - sizeof checksum);
 }
 
 struct elf_image *inflated_copy(struct cache *cache, struct elf_image *image)

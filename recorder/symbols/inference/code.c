@@ -26,6 +26,22 @@ struct code {
     struct map import_numbers; /* from 1, by slot */
 };
 
+/* libdw ignores the search table if its section comes after .eh_frame, as gold has it, and then parses every entry
+ * up to the one it needs. Finding no section of that name, it goes by the program headers and uses the table. */
+static Dwarf_CFI *open_frames(const struct elf_image *image)
+{
+    Elf_Scn *section = elf_image_section(image, ".eh_frame");
+    GElf_Shdr header;
+    if (!gelf_getshdr(section, &header) || elf_ndxscn(elf_image_section(image, ".eh_frame_hdr")) < elf_ndxscn(section))
+        return dwarf_getcfi_elf(image->elf);
+    GElf_Shdr nameless = header;
+    nameless.sh_name = 0;
+    gelf_update_shdr(section, &nameless);
+    Dwarf_CFI *frames = dwarf_getcfi_elf(image->elf);
+    gelf_update_shdr(section, &header);
+    return frames;
+}
+
 struct code *code_open(const struct elf_image *image)
 {
     GElf_Ehdr header;
@@ -43,7 +59,7 @@ struct code *code_open(const struct elf_image *image)
     code->processor = processor;
     code->capstone = capstone;
     code->raw = cs_malloc(capstone);
-    code->frames = dwarf_getcfi_elf(image->elf);
+    code->frames = open_frames(image);
     code->stubs[0] = elf_image_section(image, ".plt");
     code->stubs[1] = elf_image_section(image, ".plt.sec");
     code->stubs[2] = elf_image_section(image, ".plt.got");

@@ -182,8 +182,10 @@ static bool is_char(const struct candidate *candidate)
 static void weigh_clues(struct climb *climb, struct binary *binary, const struct block_use *use, bool wrapper)
 {
     for (const struct clue *clue = use->clues; clue < use->clues + use->clue_count; clue++) {
-        struct candidate candidate = {binary, &clue->type, fit_in_context(climb, use, clue),
-                                      climb->header + clue->offset,
+        struct candidate candidate = {.binary = binary,
+                                      .type = &clue->type,
+                                      .fit = fit_in_context(climb, use, clue),
+                                      .header = climb->header + clue->offset,
                                       .provisional = wrapper && clue->type.kind == TYPE_BYTE && !clue->contained};
         candidate.final = candidate.fit == FIT_EXACT || clue->contained;
         /* The caller of a function that returns `xmlChar *` confirms the bytes, whatever it calls them. */
@@ -219,14 +221,19 @@ static const struct block_use *use_of(struct named_rows *rows, struct frame_row 
 
 static struct frame_row *frame_of(struct named_rows *rows, stack_id stack)
 {
-    return &rows->frames.at[rows->stacks.at[stack].frame];
+    return &rows->frames.at[stack_tree_at(&rows->stacks, stack).frame];
+}
+
+static stack_id caller_of(const struct named_rows *rows, stack_id stack)
+{
+    return stack_tree_at(&rows->stacks, stack).caller;
 }
 
 /* Without its debug information, libc has no name for the function that asprintf calls. */
 static enum role role_at(struct named_rows *rows, stack_id stack)
 {
     const struct frame_row *frame = frame_of(rows, stack);
-    const struct frame_row *caller = frame_of(rows, rows->stacks.at[stack].caller);
+    const struct frame_row *caller = frame_of(rows, caller_of(rows, stack));
     bool helper = !frame->role && caller->role == ROLE_TEXT_OUT_PARAMETER && caller->module == frame->module;
     return helper ? ROLE_TEXT_OUT_PARAMETER : frame->role;
 }
@@ -274,9 +281,9 @@ struct type_verdict inference_verdict(struct named_rows *rows, site_id id)
     const struct site_row *site = &rows->sites.at[id];
     struct climb climb = {.sizes = site->sizes};
     pass_known_function(&climb, frame_of(rows, site->stack)->role);
-    stack_id stack = rows->stacks.at[site->stack].caller;
+    stack_id stack = caller_of(rows, site->stack);
     for (unsigned depth = 0; stack && depth < MAX_CLIMB && pass_frame(&climb, rows, stack, depth); depth++)
-        stack = rows->stacks.at[stack].caller;
+        stack = caller_of(rows, stack);
     const struct candidate *best = &climb.best;
     struct type_verdict verdict = {
         .wrappers = climb.wrappers, .array = climb.text || best->array, .header = best->header};
@@ -314,7 +321,8 @@ void inference_from_vtable(struct named_rows *rows, site_id id, struct shape *cl
     } else if (fit && (!verdict.shape || verdict.guessed ||
                        (verdict.shape->type.kind == TYPE_DYNAMIC && fit == FIT_EXACT && !verdict.array))) {
         /* Any other type that the code gave holds the object as a member or an element. */
-        verdict = (struct type_verdict){class, 0, FROM_VTABLE, verdict.wrappers, .array = fit == FIT_ARRAY};
+        verdict = (struct type_verdict){
+            .shape = class, .evidence = FROM_VTABLE, .wrappers = verdict.wrappers, .array = fit == FIT_ARRAY};
         verdict.guessed = fit == FIT_PREFIX || fit == FIT_ARRAY || (fit == FIT_UNKNOWN && site->sizes.step);
     }
     named_rows_judge(rows, id, verdict);
@@ -336,7 +344,10 @@ void inference_from_holder(struct named_rows *rows, site_id id, struct shape *po
     enum fit fit = fit_of(&pointee->type, site->sizes, 0);
     bool dynamic = pointee->type.kind == TYPE_DYNAMIC;
     if (fit == FIT_EXACT || (!known->shape && fit && (dynamic || (fit != FIT_PREFIX && !is_link(pointee)))))
-        named_rows_judge(
-            rows, id,
-            (struct type_verdict){pointee, 0, FROM_HOLDER, known->wrappers, fit == FIT_ARRAY && !dynamic, true});
+        named_rows_judge(rows, id,
+                         (struct type_verdict){.shape = pointee,
+                                               .evidence = FROM_HOLDER,
+                                               .wrappers = known->wrappers,
+                                               .array = fit == FIT_ARRAY && !dynamic,
+                                               .guessed = true});
 }
