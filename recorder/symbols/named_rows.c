@@ -16,6 +16,7 @@ void named_rows_open(struct named_rows *rows, struct writer *writer)
     array_resize(&rows->modules, 1);
     array_resize(&rows->frames, 1);
     array_resize(&rows->sites, 1);
+    array_resize(&rows->states, 1);
 }
 
 void named_rows_close(struct named_rows *rows)
@@ -36,6 +37,8 @@ void named_rows_close(struct named_rows *rows)
     array_free(&rows->frames);
     stack_tree_free(&rows->stacks);
     array_free(&rows->sites);
+    array_free(&rows->states);
+    map_free(&rows->state_indices);
     map_free(&rows->declared_types);
     map_free(&rows->shapes);
     map_free(&rows->sources_seen);
@@ -59,8 +62,9 @@ void named_rows_add_frame(struct named_rows *rows, frame_id id, const struct fra
 
 void named_rows_add_site(struct named_rows *rows, site_id id, stack_id stack)
 {
-    array_resize(&rows->sites, id + 1);
-    rows->sites.at[id].stack = stack;
+    array_reserve(&rows->sites, id + 1);
+    rows->sites.count = id + 1;
+    rows->sites.at[id] = (struct site_row){.stack = stack};
 }
 
 static string_id string_of(struct named_rows *rows, struct module_row *module, text_key key)
@@ -147,16 +151,29 @@ static void write_type(struct named_rows *rows, site_id id, struct type_verdict 
 void named_rows_declare(struct named_rows *rows, site_id id, string_id type)
 {
     *map_put(&rows->declared_types, id) = type;
-    write_type(rows, id, rows->sites.at[id].verdict);
+    write_type(rows, id, named_rows_site_state(rows, id).verdict);
 }
 
-void named_rows_judge(struct named_rows *rows, site_id id, struct type_verdict verdict)
+static uint32_t state_index(struct named_rows *rows, struct site_sizes sizes, struct type_verdict verdict)
 {
-    struct type_verdict *last = &rows->sites.at[id].verdict;
-    if (verdict.shape != last->shape || verdict.array != last->array || verdict.guessed != last->guessed ||
-        verdict.wrappers != last->wrappers)
+    uint64_t small_fields = (uint64_t)verdict.header << 24 | verdict.wrappers << 16 | verdict.evidence << 8 |
+                            verdict.array << 1 | verdict.guessed;
+    uint64_t hash = map_hash_pair(map_hash_pair(sizes.smallest, sizes.step), (uintptr_t)verdict.shape);
+    uint64_t *index = map_put(&rows->state_indices, map_hash_pair(hash, small_fields));
+    if (!*index) {
+        *index = rows->states.count;
+        array_push(&rows->states, (struct site_state){.sizes = sizes, .verdict = verdict, .sized = true});
+    }
+    return *index;
+}
+
+void named_rows_judge(struct named_rows *rows, site_id id, struct site_sizes sizes, struct type_verdict verdict)
+{
+    struct type_verdict last = named_rows_site_state(rows, id).verdict;
+    if (verdict.shape != last.shape || verdict.array != last.array || verdict.guessed != last.guessed ||
+        verdict.wrappers != last.wrappers)
         write_type(rows, id, verdict);
-    *last = verdict;
+    rows->sites.at[id].state = state_index(rows, sizes, verdict);
 }
 
 struct shape *named_rows_shape(struct named_rows *rows, struct binary *binary, const struct source_type *type)

@@ -44,11 +44,16 @@ struct frame_row {
     uint8_t kind, role; /* enum frame_kind, enum role */
 };
 
-struct site_row {
+/* What is known about the blocks of a site. Sites outnumber the distinct states by far, and share them. */
+struct site_state {
     struct site_sizes sizes;
     struct type_verdict verdict;
+    bool sized; /* false until the site has been judged */
+};
+
+struct site_row {
     stack_id stack;
-    bool sized; /* `sizes` is known */
+    uint32_t state; /* an index of `states` */
 };
 
 struct named_rows {
@@ -58,6 +63,8 @@ struct named_rows {
     ARRAY(struct frame_row) frames;
     struct stack_tree stacks;
     ARRAY(struct site_row) sites;
+    ARRAY(struct site_state) states;
+    struct map state_indices;  /* by a hash of the state */
     struct map declared_types; /* by site: the program's own name, which no inference replaces */
     struct map shapes, sources_seen;
     struct shape text; /* `char`, for the functions that are known to make it */
@@ -74,11 +81,16 @@ void named_rows_add_module(struct named_rows *rows, module_id id, struct binary 
 void named_rows_add_frame(struct named_rows *rows, frame_id id, const struct frame *frame, const char *function);
 void named_rows_add_site(struct named_rows *rows, site_id id, stack_id stack);
 
+static inline struct site_state named_rows_site_state(const struct named_rows *rows, site_id id)
+{
+    return rows->states.at[rows->sites.at[id].state];
+}
+
 /* The calls at a frame of a module. */
 const struct source_call *named_rows_calls(struct named_rows *rows, frame_id id, size_t *count);
 /* Writes those calls to the trace. */
 void named_rows_name_frame(struct named_rows *rows, frame_id id);
-/* Writes the verdict to the trace if it differs from the site's last. */
-void named_rows_judge(struct named_rows *rows, site_id id, struct type_verdict verdict);
+/* Sets the site's state, and writes the verdict to the trace if it differs from the last. */
+void named_rows_judge(struct named_rows *rows, site_id id, struct site_sizes sizes, struct type_verdict verdict);
 struct shape *named_rows_shape(struct named_rows *rows, struct binary *binary, const struct source_type *type);
 void named_rows_declare(struct named_rows *rows, site_id id, string_id type);

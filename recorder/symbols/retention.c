@@ -60,7 +60,7 @@ static void note_pointee(struct named_rows *rows, const struct member_link *link
 
 string_id retention_member(struct named_rows *rows, site_id holder, uint64_t offset, site_id site)
 {
-    struct type_verdict verdict = rows->sites.at[holder].verdict;
+    struct type_verdict verdict = named_rows_site_state(rows, holder).verdict;
     const struct source_type *type = verdict.shape ? &verdict.shape->type : NULL;
     if (!type || type->kind == TYPE_BYTE || !type->size || offset < verdict.header)
         return 0;
@@ -82,12 +82,12 @@ string_id retention_member(struct named_rows *rows, site_id holder, uint64_t off
 /* The code that made a block is likely to mention the variable that holds it. */
 static uint64_t likely_user(struct named_rows *rows, module_id module, site_id id)
 {
-    const struct site_row *site = &rows->sites.at[id];
-    struct stack stack = {.caller = site->stack};
+    int wrappers = named_rows_site_state(rows, id).verdict.wrappers;
+    struct stack stack = {.caller = rows->sites.at[id].stack};
     for (int depth = 0; stack.caller && depth < FRAMES_SEARCHED_FOR_USER; depth++) {
         stack = stack_tree_at(&rows->stacks, stack.caller);
         const struct frame_row *frame = &rows->frames.at[stack.frame];
-        if (depth > site->verdict.wrappers && frame->module == module)
+        if (depth > wrappers && frame->module == module)
             return frame->offset - 1;
     }
     return 0;

@@ -3,6 +3,7 @@
 #include <signal.h>
 #include <string.h>
 
+#include "format/base/memory.h"
 #include "recorder/symbols/inference/inference.h"
 
 struct typed_site {
@@ -14,6 +15,7 @@ struct typed_site {
 struct work {
     struct trace *trace;
     struct named_rows rows;
+    struct site_state *sites; /* by id: the sizes that the trace's events have */
     ARRAY(frame_id) named_frames;
     ARRAY(struct typed_site) typed_sites;
 };
@@ -48,7 +50,7 @@ static const char *text_of(const struct trace *trace, string_id id)
     return id ? trace->strings.at[id] : "";
 }
 
-/* Returns whether any debug file was found for a module that was recorded without lines. */
+/* Returns whether a debug file was found for any module that has frames. */
 static bool load_modules(struct work *work, struct debug_store *store, struct symbolized *result)
 {
     struct trace *trace = work->trace;
@@ -65,11 +67,13 @@ static bool load_modules(struct work *work, struct debug_store *store, struct sy
         named_rows_add_module(&work->rows, id, binary_create(&work->rows.cache, build.code, build.debug, build.shared),
                               path);
         promising |= build.debug != NULL;
-        if (detail && detail <= LOCATED && (!elf_image_has_dwarf(build.debug) || !build.code))
-            note_shortfall(result, (struct shortfall){path, build_id,
-                                                      !*build_id                         ? LACKS_BUILD_ID
-                                                      : elf_image_has_dwarf(build.debug) ? LACKS_CODE
-                                                                                         : LACKS_DEBUG_FILE});
+        bool has_dwarf = elf_image_has_dwarf(build.debug);
+        if (detail && detail <= LOCATED && (!has_dwarf || !build.code)) {
+            struct shortfall shortfall = {.path = path, .build_id = build_id, .lacks = LACKS_BUILD_ID};
+            if (*build_id)
+                shortfall.lacks = has_dwarf ? LACKS_CODE : LACKS_DEBUG_FILE;
+            note_shortfall(result, shortfall);
+        }
     }
     map_free(&details);
     return promising;
@@ -92,9 +96,9 @@ static void name_frames(struct work *work)
 
 static bool note_sizes(void *context, const struct event *events, size_t count)
 {
-    struct named_rows *rows = context;
+    struct site_state *sites = context;
     for (const struct event *event = events; event < events + count; event++) {
-        struct site_row *site = &rows->sites.at[event->object.site];
+        struct site_state *site = &sites[event->object.site];
         if (!site->sized)
             site->sizes.smallest = event->object.size;
         site->sized = true;
@@ -111,14 +115,15 @@ static bool type_sites(struct work *work)
         stack_tree_add(&rows->stacks, trace->stacks.at[id].caller, &trace->stacks.at[id].frame, 1);
     for (site_id id = 1; id < trace->sites.count; id++)
         named_rows_add_site(rows, id, trace->sites.at[id].stack);
+    work->sites = memory_zeroed(trace->sites.count, sizeof *work->sites);
     for (process_id id = 1; id < trace->processes.count; id++)
-        if (!trace_replay(trace, id, 0, trace->processes.at[id].totals.events, note_sizes, rows, NULL))
+        if (!trace_replay(trace, id, 0, trace->processes.at[id].totals.events, note_sizes, work->sites, NULL))
             return false;
     for (site_id id = 1; id < trace->sites.count; id++) {
         const struct site_type *known = &trace->site_types.at[id];
-        if (trace->sites.at[id].class != CLASS_HEAP || !rows->sites.at[id].sized || (known->name && !known->guessed))
+        if (trace->sites.at[id].class != CLASS_HEAP || !work->sites[id].sized || (known->name && !known->guessed))
             continue;
-        struct type_verdict verdict = inference_verdict(rows, id);
+        struct type_verdict verdict = inference_verdict(rows, id, work->sites[id].sizes);
         if (verdict.shape && (!known->name || !verdict.guessed))
             array_push(&work->typed_sites, (struct typed_site){id, verdict});
     }
@@ -140,7 +145,7 @@ static bool write_findings(struct work *work, const char *path, struct error *er
         array_each(frame, &work->named_frames)
             named_rows_name_frame(&work->rows, *frame);
         array_each(typed, &work->typed_sites)
-            named_rows_judge(&work->rows, typed->site, typed->verdict);
+            named_rows_judge(&work->rows, typed->site, work->sites[typed->site].sizes, typed->verdict);
         failure = writer_finish(writer);
     }
     sigprocmask(SIG_SETMASK, &before, NULL);
@@ -165,6 +170,7 @@ bool symbolize_trace(struct trace *trace, struct debug_store *store, struct symb
     }
     result->frames += done ? work.named_frames.count : 0;
     result->sites += done ? work.typed_sites.count : 0;
+    free(work.sites);
     array_free(&work.named_frames);
     array_free(&work.typed_sites);
     named_rows_close(&work.rows);

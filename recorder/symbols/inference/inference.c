@@ -276,12 +276,11 @@ static bool pass_frame(struct climb *climb, struct named_rows *rows, stack_id st
     return climb->wrappers > depth || !(climb->text || climb->best.final);
 }
 
-struct type_verdict inference_verdict(struct named_rows *rows, site_id id)
+struct type_verdict inference_verdict(struct named_rows *rows, site_id id, struct site_sizes sizes)
 {
-    const struct site_row *site = &rows->sites.at[id];
-    struct climb climb = {.sizes = site->sizes};
-    pass_known_function(&climb, frame_of(rows, site->stack)->role);
-    stack_id stack = caller_of(rows, site->stack);
+    stack_id entry = rows->sites.at[id].stack, stack = caller_of(rows, entry);
+    struct climb climb = {.sizes = sizes};
+    pass_known_function(&climb, frame_of(rows, entry)->role);
     for (unsigned depth = 0; stack && depth < MAX_CLIMB && pass_frame(&climb, rows, stack, depth); depth++)
         stack = caller_of(rows, stack);
     const struct candidate *best = &climb.best;
@@ -297,11 +296,8 @@ struct type_verdict inference_verdict(struct named_rows *rows, site_id id)
 
 void inference_from_code(struct named_rows *rows, site_id id, struct site_sizes sizes)
 {
-    struct site_row *site = &rows->sites.at[id];
-    site->sizes = sizes;
-    site->sized = true;
-    struct type_verdict earlier = site->verdict;
-    named_rows_judge(rows, id, inference_verdict(rows, id));
+    struct type_verdict earlier = named_rows_site_state(rows, id).verdict;
+    named_rows_judge(rows, id, sizes, inference_verdict(rows, id, sizes));
     if (earlier.evidence == FROM_VTABLE)
         inference_from_vtable(rows, id, earlier.shape);
     else if (earlier.evidence == FROM_HOLDER)
@@ -310,11 +306,11 @@ void inference_from_code(struct named_rows *rows, site_id id, struct site_sizes 
 
 void inference_from_vtable(struct named_rows *rows, site_id id, struct shape *class)
 {
-    const struct site_row *site = &rows->sites.at[id];
-    struct type_verdict verdict = site->verdict;
-    if (verdict.shape == class || !site->sized)
+    struct site_state site = named_rows_site_state(rows, id);
+    struct type_verdict verdict = site.verdict;
+    if (verdict.shape == class || !site.sized)
         return;
-    enum fit fit = fit_of(&class->type, site->sizes, 0);
+    enum fit fit = fit_of(&class->type, site.sizes, 0);
     if (verdict.evidence == FROM_VTABLE) {
         /* The site makes more than one class. */
         verdict.guessed = true;
@@ -323,9 +319,9 @@ void inference_from_vtable(struct named_rows *rows, site_id id, struct shape *cl
         /* Any other type that the code gave holds the object as a member or an element. */
         verdict = (struct type_verdict){
             .shape = class, .evidence = FROM_VTABLE, .wrappers = verdict.wrappers, .array = fit == FIT_ARRAY};
-        verdict.guessed = fit == FIT_PREFIX || fit == FIT_ARRAY || (fit == FIT_UNKNOWN && site->sizes.step);
+        verdict.guessed = fit == FIT_PREFIX || fit == FIT_ARRAY || (fit == FIT_UNKNOWN && site.sizes.step);
     }
-    named_rows_judge(rows, id, verdict);
+    named_rows_judge(rows, id, site.sizes, verdict);
 }
 
 /* Such as `struct list_head`, which points into the middle of whatever embeds it. */
@@ -337,14 +333,14 @@ static bool is_link(struct shape *shape)
 
 void inference_from_holder(struct named_rows *rows, site_id id, struct shape *pointee)
 {
-    const struct site_row *site = &rows->sites.at[id];
-    const struct type_verdict *known = &site->verdict;
-    if (!site->sized || (known->shape && (!known->guessed || known->evidence != FROM_CODE)))
+    struct site_state site = named_rows_site_state(rows, id);
+    const struct type_verdict *known = &site.verdict;
+    if (!site.sized || (known->shape && (!known->guessed || known->evidence != FROM_CODE)))
         return;
-    enum fit fit = fit_of(&pointee->type, site->sizes, 0);
+    enum fit fit = fit_of(&pointee->type, site.sizes, 0);
     bool dynamic = pointee->type.kind == TYPE_DYNAMIC;
     if (fit == FIT_EXACT || (!known->shape && fit && (dynamic || (fit != FIT_PREFIX && !is_link(pointee)))))
-        named_rows_judge(rows, id,
+        named_rows_judge(rows, id, site.sizes,
                          (struct type_verdict){.shape = pointee,
                                                .evidence = FROM_HOLDER,
                                                .wrappers = known->wrappers,

@@ -4,7 +4,7 @@
 #include "recorder/symbols/named_rows.h"
 
 /* Follows the block up the site's stack, through the functions that hand it on. Writes nothing. */
-struct type_verdict inference_verdict(struct named_rows *rows, site_id site);
+struct type_verdict inference_verdict(struct named_rows *rows, site_id site, struct site_sizes sizes);
 
 /* The calls below write what they find to the trace. */
 void inference_from_code(struct named_rows *rows, site_id site, struct site_sizes sizes);
