@@ -1,6 +1,6 @@
-/* Reads a trace, trusting nothing in it. Opening loads the tables and none of the events or scan nodes. Every id
- * that the reader hands out is 0 or within its table, every enum is in range, and holders form no cycle. A trace
- * holds no descriptor between calls, so thousands can be open. One thread at a time may use a trace. */
+/* Reads a trace, trusting nothing in it. Opening loads the small tables; stacks, sites, events and scans are read on
+ * demand. Every id that the reader hands out is 0 or within its table, every enum is in range, and holders form no
+ * cycle. A trace holds no descriptor between calls, so thousands can be open. One thread at a time may use a trace. */
 #pragma once
 
 #include "format/base/array.h"
@@ -27,6 +27,15 @@ struct trace_process {
     ARRAY(struct sample) samples; /* in time order; a few thousand at most, however long the process ran */
 };
 
+enum { DEFERRED_BLOCK = 256 };
+
+/* A table whose rows are read when they are first asked for. Only `count` is for callers. */
+struct deferred_rows {
+    size_t count, capacity;
+    void *at;
+    ARRAY(bool) ready; /* for each DEFERRED_BLOCK rows */
+};
+
 /* Read-only for callers. Tables that are indexed by id begin with a zeroed row 0; string 0 is NULL. */
 struct trace {
     const char *path;
@@ -36,9 +45,7 @@ struct trace {
     ARRAY(const char *) strings; /* raw bytes: not yet safe for a terminal */
     ARRAY(struct module) modules;
     ARRAY(struct trace_frame) frames;
-    ARRAY(struct stack) stacks;
-    ARRAY(struct site) sites;
-    ARRAY(struct site_type) site_types; /* as many as sites */
+    struct deferred_rows stacks, sites; /* see trace_stack and trace_site */
     ARRAY(struct trace_process) processes;
     /* Plain lists, without a row 0. Only scans that are whole in the file are listed. */
     ARRAY(struct source) sources;
@@ -54,7 +61,8 @@ typedef ARRAY(struct object) object_list;
 struct scan_graph {
     ARRAY(struct scan_node) nodes;
     ARRAY(struct scan_edge) edges;
-    bool severed; /* some node lost its holder to a filter */
+    bool severed;                  /* some node lost its holder to a filter */
+    ARRAY(struct kept_nodes) kept; /* private: which nodes of the file passed the filter */
 };
 
 struct event {
@@ -73,26 +81,51 @@ struct progress {
 };
 
 struct trace *trace_open(const char *path, struct error *error);
+/* The same without verifying any data chunk before it is used. */
+struct trace *trace_open_unverified(const char *path, struct error *error);
 /* Loads what a growing trace has gained, and returns whether there was anything. Tables may move; strings do not. */
 bool trace_refresh(struct trace *trace);
 /* Opening verifies only the beginning of a large trace. This reads the rest, and corrects `condition`. */
 void trace_verify(struct trace *trace);
 void trace_close(struct trace *trace);
-/* Frees the rows of `stacks` and `frames`, the largest tables, of a trace that is not growing; their counts stay. The
- * first call also trims other tables, which may move. */
-void trace_drop_stacks(struct trace *trace);
-/* Reads them again. If the file has changed meanwhile, they are all empty and the trace is damaged. */
-void trace_restore_stacks(struct trace *trace);
+/* Frees the largest tables of a trace that is not growing; their counts stay. Stacks, sites and types come back when
+ * they are asked for, but `frames` must not be read until trace_unshelve. */
+void trace_shelve(struct trace *trace);
+/* If the file has changed meanwhile, the frames are all empty and the trace is damaged. */
+void trace_unshelve(struct trace *trace);
+
+void trace_decode_rows(const struct trace *trace, const struct deferred_rows *rows, uint32_t id);
+
+static inline const void *trace_rows(const struct trace *trace, const struct deferred_rows *rows, uint32_t id)
+{
+    size_t block = id / DEFERRED_BLOCK;
+    if (__builtin_expect(block >= rows->ready.count || !rows->ready.at[block], 0))
+        trace_decode_rows(trace, rows, id);
+    return rows->at;
+}
+
+/* These three may read the file. A row that cannot be read is zeroed, and the trace is then damaged. */
+static inline struct stack trace_stack(const struct trace *trace, stack_id stack)
+{
+    return ((const struct stack *)trace_rows(trace, &trace->stacks, stack))[stack];
+}
+
+static inline struct site trace_site(const struct trace *trace, site_id site)
+{
+    return ((const struct site *)trace_rows(trace, &trace->sites, site))[site];
+}
+
+struct site_type trace_site_type(const struct trace *trace, site_id site);
 
 /* The calls below return false when cancelled, or when they met damage, which they note in `condition`. `progress`
  * may be NULL. */
 
-/* Replaces the contents of `graph` with those of trace->scans.at[index]. Release with scan_graph_free. */
-bool trace_read_scan(struct trace *trace, size_t index, struct scan_graph *graph);
-/* The same for the nodes that `keep` returns true for, which alone take memory. They are numbered anew. */
 typedef bool scan_filter(void *context, const struct scan_node *node);
-bool trace_read_scan_part(struct trace *trace, size_t index, struct scan_graph *graph, scan_filter *keep,
-                          void *context);
+/* Replaces the contents of `graph` with the nodes of trace->scans.at[index]. With `keep`, only those that it returns
+ * true for take memory, and they are numbered anew. Release with scan_graph_free. */
+bool trace_read_nodes(struct trace *trace, size_t index, struct scan_graph *graph, scan_filter *keep, void *context);
+/* Fills in the edges between the nodes that were read from the same scan. */
+bool trace_read_edges(struct trace *trace, size_t index, struct scan_graph *graph);
 void scan_graph_free(struct scan_graph *graph);
 
 /* Replaces the contents of `live` with the objects live at `position`, by ascending id. The cost follows the number

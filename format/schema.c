@@ -258,18 +258,6 @@ static void gather(uint64_t *numbers, const uint8_t *member, size_t size, size_t
         numbers[row] = size == 4 ? *(const uint32_t *)member : size == 8 ? *(const uint64_t *)member : *member;
 }
 
-static void scatter(const uint64_t *numbers, uint8_t *member, size_t size, size_t stride, size_t count)
-{
-    for (size_t row = 0; row < count; row++, member += stride) {
-        if (size == 4)
-            *(uint32_t *)member = (uint32_t)numbers[row];
-        else if (size == 8)
-            *(uint64_t *)member = numbers[row];
-        else
-            *member = (uint8_t)numbers[row];
-    }
-}
-
 void schema_pack(struct packer *packer, enum table_kind kind, const void *rows, size_t count)
 {
     if (!count)
@@ -284,28 +272,56 @@ void schema_pack(struct packer *packer, enum table_kind kind, const void *rows, 
     }
 }
 
-/* Replaces unknown enum values, and tells whether all numbers fit the field. */
-static bool fit(number_list *numbers, const struct field *field, const struct id_limits *limits)
+/* Returns the highest of the numbers. */
+static inline __attribute__((always_inline)) uint64_t scatter(const uint64_t *numbers, uint8_t *member, size_t size,
+                                                              size_t stride, size_t count)
 {
-    if (field->values) {
-        array_each(number, numbers)
-            *number = *number < field->values ? *number : field->unknown;
-        return true;
+    uint64_t highest = 0;
+#pragma GCC unroll 4
+    for (size_t row = 0; row < count; row++, member += stride) {
+        uint64_t number = numbers[row];
+        highest = number > highest ? number : highest;
+        if (size == 4)
+            *(uint32_t *)member = (uint32_t)number;
+        else if (size == 8)
+            *(uint64_t *)member = number;
+        else
+            *member = (uint8_t)number;
     }
-    if (field->refers)
-        return numbers_below(numbers, limits->of[field->refers]);
-    return field->size == sizeof(uint64_t) || numbers_below(numbers, UINT64_C(1) << 8 * field->size);
+    return highest;
+}
+
+/* Stores a column in a member of each row, and tells whether all its numbers fit there. */
+static bool unpack_field(struct column *column, const struct field *field, const struct id_limits *limits,
+                         uint8_t *member, size_t stride)
+{
+    /* The rows are zeroed already. */
+    if (column->varints.at == column->varints.end)
+        return true;
+    uint64_t numbers[COLUMN_BATCH];
+    uint64_t most = field->refers ? limits->of[field->refers] - 1 : UINT64_MAX >> (64 - 8 * field->size);
+    for (size_t count; (count = column_read(column, numbers)); member += count * stride) {
+        for (size_t row = 0; field->values && row < count; row++)
+            numbers[row] = numbers[row] < field->values ? numbers[row] : field->unknown;
+        /* Each size gets a loop of its own. */
+        uint64_t highest = field->size == 4   ? scatter(numbers, member, 4, stride, count)
+                           : field->size == 8 ? scatter(numbers, member, 8, stride, count)
+                                              : scatter(numbers, member, 1, stride, count);
+        if (highest > most)
+            return false;
+    }
+    return column_is_used_up(column);
 }
 
 bool schema_unpack(struct unpacker *unpacker, const struct table *table, const struct id_limits *limits, void *rows)
 {
     const struct schema *schema = &schemas[table->kind];
-    number_list *numbers = &unpacker->numbers;
-    for (size_t column = 0; column < schema->field_count; column++) {
-        const struct field *field = &schema->fields[column];
-        if (!unpack_column(unpacker, table, column, numbers) || !fit(numbers, field, limits))
+    for (size_t index = 0; index < schema->field_count; index++) {
+        const struct field *field = &schema->fields[index];
+        struct column column;
+        if (!column_open(&column, unpacker, table, index) ||
+            !unpack_field(&column, field, limits, (uint8_t *)rows + field->offset, schema->row_size))
             return unpack_fail(unpacker);
-        scatter(numbers->at, (uint8_t *)rows + field->offset, field->size, schema->row_size, table->rows);
     }
     return true;
 }

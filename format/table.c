@@ -1,8 +1,8 @@
 #include "format/table.h"
 
-#include <endian.h>
 #include <lz4.h>
 #include <string.h>
+#include <sys/param.h>
 
 /* The bits of the first byte of a column. */
 enum { FORM_PASSES = 3, FORM_DELTAS = 4 };
@@ -137,31 +137,6 @@ static bool expand(struct unpacker *unpacker, struct bytes *bytes, unsigned pass
     return true;
 }
 
-static inline __attribute__((always_inline)) bool get_numbers(struct bytes in, bool deltas, uint64_t *numbers,
-                                                              size_t rows)
-{
-    uint64_t *at = numbers, *end = numbers + rows, sum = 0, word, number;
-    while (at < end && in.at < in.end) {
-        size_t group = end - at < 8 ? end - at : 8;
-        if (group == 8 && in.end - in.at >= 8 && (memcpy(&word, in.at, 8), !(word & 0x8080808080808080U))) {
-            word = le64toh(word);
-#pragma GCC unroll 8
-            for (int byte = 0; byte < 8; byte++, word >>= 8)
-                *at++ = deltas ? sum += unzigzag(word & 0x7f) : word & 0x7f;
-            in.at += 8;
-            continue;
-        }
-        for (; group && in.at < in.end; group--) {
-            if (!varint_read(&in, &number))
-                return false;
-            *at++ = deltas ? sum += unzigzag(number) : number;
-        }
-    }
-    while (at < end)
-        *at++ = sum;
-    return in.at == in.end;
-}
-
 void unpack_begin(struct unpacker *unpacker, enum chunk_kind kind, const byte_list *payload)
 {
     unpacker->rest = (struct bytes){payload->at, payload->count ? payload->at + payload->count : payload->at};
@@ -193,25 +168,74 @@ bool unpack_table(struct unpacker *unpacker, struct table *table)
     return true;
 }
 
-bool unpack_column(struct unpacker *unpacker, const struct table *table, size_t column, number_list *numbers)
+bool column_open(struct column *column, struct unpacker *unpacker, const struct table *table, size_t index)
 {
     struct bytes columns = table->columns, in = {0};
-    for (size_t index = 0; index <= column && column < table->column_count; index++)
+    for (size_t passed = 0; passed <= index && index < table->column_count; passed++)
         get_sized(&columns, &in);
     unsigned form = in.at == in.end ? 0 : *in.at++;
+    if ((form & ~FORM_DELTAS) > MAX_PASSES || !expand(unpacker, &in, form & FORM_PASSES, table->rows))
+        return unpack_fail(unpacker);
+    *column = (struct column){.varints = in, .rows_left = table->rows, .deltas = form & FORM_DELTAS};
+    return true;
+}
+
+static inline __attribute__((always_inline)) size_t read_numbers(struct column *column, uint64_t *numbers, bool deltas)
+{
+    struct bytes in = column->varints;
+    uint64_t *at = numbers, sum = column->sum, number;
+    if (column->rows_left >= COLUMN_BATCH && in.end - in.at >= VARINT_WINDOW + 8) {
+        const uint8_t *window = in.at;
+        uint64_t ends = varint_ends(window);
+        if (ends == UINT64_MAX) {
+#pragma GCC unroll 8
+            for (int byte = 0; byte < VARINT_WINDOW; byte++)
+                *at++ = deltas ? sum += unzigzag(window[byte]) : window[byte];
+            in.at += VARINT_WINDOW;
+        } else {
+            for (; ends && varint_peek(in.at, &number); ends &= ends - 1) {
+                *at++ = deltas ? sum += unzigzag(number) : number;
+                in.at = window + __builtin_ctzll(ends) + 1;
+            }
+        }
+    }
+    if (at == numbers) {
+        /* Near the end of the column, and at the longest numbers. Trailing zeros are implied. */
+        for (uint64_t *end = at + MIN(column->rows_left, COLUMN_BATCH); at < end;) {
+            number = 0;
+            if (in.at < in.end && !varint_read(&in, &number))
+                return 0;
+            *at++ = deltas ? sum += unzigzag(number) : number;
+        }
+    }
+    column->varints = in;
+    column->sum = sum;
+    column->rows_left -= at - numbers;
+    return at - numbers;
+}
+
+size_t column_read(struct column *column, uint64_t *numbers)
+{
+    return column->deltas ? read_numbers(column, numbers, true) : read_numbers(column, numbers, false);
+}
+
+bool unpack_column(struct unpacker *unpacker, const struct table *table, size_t index, number_list *numbers)
+{
+    struct column column;
     numbers->count = 0;
     array_reserve(numbers, table->rows + 1);
-    if ((form & ~FORM_DELTAS) > MAX_PASSES || !expand(unpacker, &in, form & FORM_PASSES, table->rows) ||
-        !(form & FORM_DELTAS ? get_numbers(in, true, numbers->at, table->rows)
-                             : get_numbers(in, false, numbers->at, table->rows)))
-        return unpack_fail(unpacker);
-    numbers->count = table->rows;
-    return true;
+    if (!column_open(&column, unpacker, table, index))
+        return false;
+    for (size_t count; (count = column_read(&column, numbers->at + numbers->count));)
+        numbers->count += count;
+    if (column_is_used_up(&column))
+        return true;
+    numbers->count = 0;
+    return unpack_fail(unpacker);
 }
 
 void unpacker_free(struct unpacker *unpacker)
 {
-    array_free(&unpacker->numbers);
     array_free(&unpacker->expanded[0]);
     array_free(&unpacker->expanded[1]);
 }

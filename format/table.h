@@ -43,7 +43,6 @@ struct unpacker {
     struct bytes rest;
     size_t max_rows, weight_left;
     bool malformed; /* stays set until the next unpack_begin */
-    number_list numbers;
     byte_list expanded[2];
 };
 
@@ -51,9 +50,30 @@ void unpack_begin(struct unpacker *unpacker, enum chunk_kind kind, const byte_li
 /* Returns false at the end of the payload, and once it is malformed. */
 bool unpack_table(struct unpacker *unpacker, struct table *table);
 /* Replaces `numbers` with a column. One that the table lacks reads as zeros. */
-bool unpack_column(struct unpacker *unpacker, const struct table *table, size_t column, number_list *numbers);
+bool unpack_column(struct unpacker *unpacker, const struct table *table, size_t index, number_list *numbers);
 /* Notes that the payload is malformed, and returns false. */
 bool unpack_fail(struct unpacker *unpacker);
 void unpacker_free(struct unpacker *unpacker);
+
+/* Reads a column a few numbers at a time, so that they need no array of their own. */
+struct column {
+    struct bytes varints; /* not yet read */
+    size_t rows_left;
+    bool deltas;
+    uint64_t sum;
+};
+
+enum { COLUMN_BATCH = VARINT_WINDOW };
+
+/* The column lasts until the unpacker opens another. */
+bool column_open(struct column *column, struct unpacker *unpacker, const struct table *table, size_t index);
+/* Stores up to COLUMN_BATCH numbers, and returns how many: none at the end, and at a malformed one. */
+size_t column_read(struct column *column, uint64_t *numbers);
+
+/* Whether the column has been read to its end, and was well formed. */
+static inline bool column_is_used_up(const struct column *column)
+{
+    return !column->rows_left && column->varints.at == column->varints.end;
+}
 
 bool numbers_below(const number_list *numbers, uint64_t limit);

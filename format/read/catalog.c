@@ -14,6 +14,7 @@ struct list {
 struct loader {
     struct trace *trace;
     struct trace_file *file;
+    const struct data_chunk *catalog;
     struct unpacker *unpacker;
     struct table table;
     struct id_limits limits;
@@ -59,14 +60,6 @@ static bool load_name(struct loader *loader, const void *row)
     loader->trace->frames.at[name->frame].symbols = symbols;
     loader->trace->frames.at[name->frame].symbol_count = name->symbol_count;
     return true;
-}
-
-static bool load_type(struct loader *loader, const void *row)
-{
-    const struct type_row *type = row;
-    if (type->site)
-        loader->trace->site_types.at[type->site] = type->type;
-    return type->site;
 }
 
 static bool load_process(struct loader *loader, const void *row)
@@ -175,8 +168,12 @@ static bool load_span(struct loader *loader, const void *row)
     struct trace_process *process = &loader->trace->processes.at[span->process];
     struct process_index *index = &loader->file->processes.at[span->process];
     struct event_span last = index->spans.count ? *array_last(&index->spans) : (struct event_span){0};
-    struct event_span next = {
-        process->totals.events, last.before + last.births, span->time, span->births, span->deaths, span->chunk};
+    struct event_span next = {.position = process->totals.events,
+                              .before = last.before + last.births,
+                              .time = span->time,
+                              .births = span->births,
+                              .deaths = span->deaths,
+                              .chunk = span->chunk};
     uint64_t events = (uint64_t)span->births + span->deaths;
     const struct data_chunk *chunk = claim_chunk(loader->file, span->chunk);
     if (!span->process || !chunk || !events || events > MAX_DATA_ROWS ||
@@ -275,31 +272,15 @@ static bool load_text(struct loader *loader)
     return true;
 }
 
-static bool load_stacks(struct loader *loader)
-{
-    _Static_assert(sizeof(struct stack_row) == sizeof(struct stack), "stack rows are converted in place");
-    struct trace *trace = loader->trace;
-    size_t first = trace->stacks.count;
-    if (!schema_append(loader->unpacker, &loader->table, &loader->limits, &trace->stacks))
-        return false;
-    for (size_t id = first; id < trace->stacks.count; id++) {
-        uint32_t distance = trace->stacks.at[id].caller;
-        if (!distance || distance > id) {
-            trace->stacks.count = id;
-            return false;
-        }
-        trace->stacks.at[id].caller = id - distance;
-    }
-    return true;
-}
-
 static bool load_table(struct loader *loader)
 {
     static bool (*const row_loaders[CATALOG_TABLES])(struct loader *, const void *) = {
-        [TABLE_INFO] = load_info,  [TABLE_FRAMES] = load_frame,           [TABLE_NAMES] = load_name,
-        [TABLE_TYPES] = load_type, [TABLE_PROCESSES] = load_process,      [TABLE_THREADS] = load_thread,
-        [TABLE_MARKS] = load_mark, [TABLE_CHECKS] = load_check,           [TABLE_SAMPLES] = load_sample,
-        [TABLE_SPANS] = load_span, [TABLE_CHECKPOINTS] = load_checkpoint, [TABLE_SCANS] = load_scan,
+        [TABLE_INFO] = load_info,      [TABLE_FRAMES] = load_frame,
+        [TABLE_NAMES] = load_name,     [TABLE_PROCESSES] = load_process,
+        [TABLE_THREADS] = load_thread, [TABLE_MARKS] = load_mark,
+        [TABLE_CHECKS] = load_check,   [TABLE_SAMPLES] = load_sample,
+        [TABLE_SPANS] = load_span,     [TABLE_CHECKPOINTS] = load_checkpoint,
+        [TABLE_SCANS] = load_scan,
     };
     struct trace *trace = loader->trace;
     const struct table *table = &loader->table;
@@ -318,21 +299,20 @@ static bool load_table(struct loader *loader)
     case TABLE_NOTES:
         return schema_append(loader->unpacker, table, &loader->limits, &trace->notes);
     case TABLE_STACKS:
-        return load_stacks(loader);
     case TABLE_SITES:
-        if (!schema_append(loader->unpacker, table, &loader->limits, &trace->sites))
-            return false;
-        array_resize(&trace->site_types, trace->sites.count);
-        return true;
+    case TABLE_TYPES:
+        deferred_note(trace, loader->catalog, table);
+        return trace->stacks.count <= UINT32_MAX && trace->sites.count <= UINT32_MAX;
     default:
         return table->kind >= CATALOG_TABLES || !row_loaders[table->kind] ||
                load_each(loader, row_loaders[table->kind]);
     }
 }
 
-bool catalog_load(struct trace *trace, struct unpacker *unpacker, const byte_list *payload)
+bool catalog_load(struct trace *trace, const struct data_chunk *catalog, struct unpacker *unpacker,
+                  const byte_list *payload)
 {
-    struct loader loader = {.trace = trace, .file = trace->file, .unpacker = unpacker};
+    struct loader loader = {.trace = trace, .file = trace->file, .catalog = catalog, .unpacker = unpacker};
     unpack_begin(unpacker, CHUNK_CATALOG, payload);
     bool sound = true;
     while (sound && unpack_table(unpacker, &loader.table)) {

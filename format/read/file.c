@@ -29,7 +29,7 @@ static bool read_at(int fd, uint8_t *bytes, size_t size, uint64_t offset)
     return true;
 }
 
-static bool read_payload(struct reading *reading, const struct data_chunk *chunk)
+bool reading_payload(struct reading *reading, const struct data_chunk *chunk)
 {
     byte_list *payload = &reading->payload;
     array_reserve(payload, chunk->size);
@@ -81,7 +81,7 @@ bool reading_advance(struct reading *reading, uint64_t amount)
 
 bool reading_fetch(struct reading *reading, chunk_id chunk)
 {
-    return read_payload(reading, &reading->trace->file->chunks.at[chunk]) || reading_fail(reading);
+    return reading_payload(reading, &reading->trace->file->chunks.at[chunk]) || reading_fail(reading);
 }
 
 static bool read_block(struct reading *reading, process_id process, chunk_id chunk, enum block_parts parts)
@@ -136,7 +136,7 @@ static void load_chunk(struct reading *reading, uint32_t kind, struct data_chunk
         reading_fail(reading);
     /* Later ids would mean the wrong rows after a lost catalog. */
     if (kind == CHUNK_CATALOG)
-        file->stuck = chunk.damaged || !catalog_load(reading->trace, &reading->unpacker, &reading->payload);
+        file->stuck = chunk.damaged || !catalog_load(reading->trace, &chunk, &reading->unpacker, &reading->payload);
     else if (kind == CHUNK_DATA)
         array_push(&file->chunks, chunk);
     file->offset = chunk.offset + chunk.size;
@@ -161,8 +161,8 @@ static void load_chunks(struct reading *reading, uint64_t size, bool growing)
         if (chunk.offset + chunk.size > size)
             return;
         verified += header.kind == CHUNK_CATALOG ? 0 : chunk.size;
-        if (header.kind == CHUNK_CATALOG || verified <= VERIFIED_BYTES)
-            chunk.damaged = !read_payload(reading, &chunk);
+        if (header.kind == CHUNK_CATALOG || verified <= file->verified_bytes)
+            chunk.damaged = !reading_payload(reading, &chunk);
         else
             array_push(&file->unverified, chunk);
         if (chunk.damaged && growing)
@@ -230,23 +230,23 @@ static struct trace *new_trace(const char *path)
     struct trace *trace = memory_zeroed(1, sizeof *trace);
     struct trace_file *file = trace->file = memory_zeroed(1, sizeof *file);
     trace->path = arena_text(&file->arena, path);
+    file->trace = trace;
     file->offset = FILE_HEADER_BYTES;
     array_resize(&file->chunks, 1);
     array_resize(&file->processes, 1);
     array_resize(&trace->strings, 1);
     array_resize(&trace->modules, 1);
     array_resize(&trace->frames, 1);
-    array_resize(&trace->stacks, 1);
-    array_resize(&trace->sites, 1);
-    array_resize(&trace->site_types, 1);
+    trace->stacks.count = trace->sites.count = 1;
     array_resize(&trace->processes, 1);
     array_resize(&trace->processes.at[0].threads, 1);
     return trace;
 }
 
-struct trace *trace_open(const char *path, struct error *error)
+static struct trace *open_trace(const char *path, uint64_t verified_bytes, struct error *error)
 {
     struct trace *trace = new_trace(path);
+    trace->file->verified_bytes = verified_bytes;
     struct reading reading = reading_begin(trace, NULL);
     bool readable = read_file_header(&reading, error);
     if (readable)
@@ -256,6 +256,16 @@ struct trace *trace_open(const char *path, struct error *error)
         return trace;
     trace_close(trace);
     return NULL;
+}
+
+struct trace *trace_open(const char *path, struct error *error)
+{
+    return open_trace(path, VERIFIED_BYTES, error);
+}
+
+struct trace *trace_open_unverified(const char *path, struct error *error)
+{
+    return open_trace(path, 0, error);
 }
 
 bool trace_refresh(struct trace *trace)
@@ -276,49 +286,35 @@ void trace_verify(struct trace *trace)
         return;
     struct reading reading = reading_begin(trace, NULL);
     array_each(chunk, &trace->file->unverified)
-        if (!read_payload(&reading, chunk))
+        if (!reading_payload(&reading, chunk))
             reading_fail(&reading);
     array_free(&trace->file->unverified);
     reading_end(&reading);
 }
 
-/* A table that is already tight does not move. */
-#define array_trim(array)                                                                                            \
-    ((array)->capacity > (array)->count                                                                              \
-         ? (void)((array)->at = memory_resize((array)->at, (array)->capacity = (array)->count, sizeof *(array)->at)) \
-         : (void)0)
-
-void trace_drop_stacks(struct trace *trace)
+void trace_shelve(struct trace *trace)
 {
-    array_trim(&trace->sites);
-    array_trim(&trace->site_types);
-    size_t stacks = trace->stacks.count, frames = trace->frames.count;
-    array_free(&trace->stacks);
+    size_t frames = trace->frames.count;
+    deferred_forget(trace);
     array_free(&trace->frames);
     arena_free(&trace->file->symbols);
-    trace->stacks.count = stacks;
     trace->frames.count = frames;
 }
 
-void trace_restore_stacks(struct trace *trace)
+void trace_unshelve(struct trace *trace)
 {
     struct error error;
-    struct trace *again = trace_open(trace->path, &error);
-    if (again && again->file->salt == trace->file->salt && again->stacks.count == trace->stacks.count &&
-        again->frames.count == trace->frames.count && again->strings.count == trace->strings.count &&
-        again->modules.count == trace->modules.count) {
-        trace->stacks.at = again->stacks.at;
+    struct trace *again = trace_open_unverified(trace->path, &error);
+    if (again && again->file->salt == trace->file->salt && again->frames.count == trace->frames.count &&
+        again->strings.count == trace->strings.count && again->modules.count == trace->modules.count) {
         trace->frames.at = again->frames.at;
         trace->file->symbols = again->file->symbols;
-        again->stacks.at = NULL;
         again->frames.at = NULL;
         again->file->symbols = (struct arena){0};
     } else {
-        trace->stacks.at = memory_zeroed(trace->stacks.count, sizeof *trace->stacks.at);
         trace->frames.at = memory_zeroed(trace->frames.count, sizeof *trace->frames.at);
         trace->condition = TRACE_DAMAGED;
     }
-    trace->stacks.capacity = trace->stacks.count;
     trace->frames.capacity = trace->frames.count;
     trace_close(again);
 }
@@ -340,6 +336,10 @@ void trace_close(struct trace *trace)
     array_free(&file->chunks);
     array_free(&file->unverified);
     array_free(&file->scans);
+    deferred_forget(trace);
+    array_free(&file->stack_slices);
+    array_free(&file->site_slices);
+    array_free(&file->type_slices);
     map_free(&file->checks);
     arena_free(&file->arena);
     arena_free(&file->symbols);
@@ -347,9 +347,6 @@ void trace_close(struct trace *trace)
     array_free(&trace->strings);
     array_free(&trace->modules);
     array_free(&trace->frames);
-    array_free(&trace->stacks);
-    array_free(&trace->sites);
-    array_free(&trace->site_types);
     array_free(&trace->processes);
     array_free(&trace->sources);
     array_free(&trace->marks);

@@ -38,23 +38,42 @@ struct process_index {
     bool provisional_sample; /* the last one */
 };
 
+/* The rows that one catalog adds to a deferred table. */
+struct slice {
+    struct data_chunk catalog;
+    size_t first, end; /* counted from 1 through the table */
+    bool decoded;
+};
+
+typedef ARRAY(struct slice) slice_list;
+
 struct trace_file {
+    struct trace *trace; /* through which a const trace fills in its deferred tables */
     uint32_t salt;
-    uint64_t offset; /* of the first chunk that has not been loaded */
-    bool ended;      /* the chunk before it is an end chunk */
-    bool stuck;      /* nothing after `offset` can be trusted */
+    uint64_t offset;         /* of the first chunk that has not been loaded */
+    bool ended;              /* the chunk before it is an end chunk */
+    bool stuck;              /* nothing after `offset` can be trusted */
+    uint64_t verified_bytes; /* how much of the data chunks is verified on loading */
     struct arena arena;
     struct arena symbols;                  /* apart, so that they can be dropped with the frames */
     ARRAY(struct data_chunk) chunks;       /* by chunk_id */
     ARRAY(struct data_chunk) unverified;   /* by opening, of any kind */
     ARRAY(struct process_index) processes; /* by process_id */
     ARRAY(struct pieces) scans;            /* beside trace->scans */
-    struct map checks;                     /* number to index + 1 */
+    slice_list stack_slices, site_slices, type_slices;
+    ARRAY(struct site_type) types; /* by site_id */
+    bool types_ready;
+    struct map checks; /* number to index + 1 */
 };
 
 struct id_limits file_id_limits(const struct trace *trace);
 /* Loads the rows of a catalog, up to the first that is malformed. */
-bool catalog_load(struct trace *trace, struct unpacker *unpacker, const byte_list *payload);
+bool catalog_load(struct trace *trace, const struct data_chunk *catalog, struct unpacker *unpacker,
+                  const byte_list *payload);
+/* Notes that a catalog has a table of stacks, sites or types. */
+void deferred_note(struct trace *trace, const struct data_chunk *catalog, const struct table *table);
+/* Frees the rows that have been read of those tables. */
+void deferred_forget(struct trace *trace);
 
 /* The descriptor and the buffers of one call of reader.h. */
 struct reading {
@@ -70,7 +89,9 @@ struct reading {
 
 struct reading reading_begin(struct trace *trace, const struct progress *progress);
 void reading_end(struct reading *reading);
-/* Reads a data chunk into `payload` and verifies it. */
+/* Reads a chunk into `payload`, and tells whether its checksum is right. */
+bool reading_payload(struct reading *reading, const struct data_chunk *chunk);
+/* The same for a data chunk, noting any damage. */
 bool reading_fetch(struct reading *reading, chunk_id chunk);
 /* Reads parts of a span into `block`. */
 bool reading_span(struct reading *reading, process_id process, const struct event_span *span, enum block_parts parts);

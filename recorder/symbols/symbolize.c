@@ -112,19 +112,19 @@ static bool type_sites(struct work *work)
     struct trace *trace = work->trace;
     struct named_rows *rows = &work->rows;
     for (stack_id id = 1; id < trace->stacks.count; id++)
-        stack_tree_add(&rows->stacks, trace->stacks.at[id].caller, &trace->stacks.at[id].frame, 1);
+        stack_tree_add(&rows->stacks, trace_stack(trace, id).caller, &(frame_id){trace_stack(trace, id).frame}, 1);
     for (site_id id = 1; id < trace->sites.count; id++)
-        named_rows_add_site(rows, id, trace->sites.at[id].stack);
+        named_rows_add_site(rows, id, trace_site(trace, id).stack);
     work->sites = memory_zeroed(trace->sites.count, sizeof *work->sites);
     for (process_id id = 1; id < trace->processes.count; id++)
         if (!trace_replay(trace, id, 0, trace->processes.at[id].totals.events, note_sizes, work->sites, NULL))
             return false;
     for (site_id id = 1; id < trace->sites.count; id++) {
-        const struct site_type *known = &trace->site_types.at[id];
-        if (trace->sites.at[id].class != CLASS_HEAP || !work->sites[id].sized || (known->name && !known->guessed))
+        struct site_type known = trace_site_type(trace, id);
+        if (trace_site(trace, id).class != CLASS_HEAP || !work->sites[id].sized || (known.name && !known.guessed))
             continue;
         struct type_verdict verdict = inference_verdict(rows, id, work->sites[id].sizes);
-        if (verdict.shape && (!known->name || !verdict.guessed))
+        if (verdict.shape && (!known.name || !verdict.guessed))
             array_push(&work->typed_sites, (struct typed_site){id, verdict});
     }
     return true;

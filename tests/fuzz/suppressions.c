@@ -75,9 +75,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
     const struct trace *trace = run->traces.at[0].trace;
     for (site_id site = 1; site < trace->sites.count; site++) {
         uint32_t entry = match_object(run, 0, site, size % STATE_LEAKED);
-        if (entry && !(set.entries.at[entry - 1].classes >> trace->sites.at[site].class & 1))
+        if (entry && !(set.entries.at[entry - 1].classes >> trace_site(trace, site).class & 1))
             abort();
-        match_check(run, 0, &(struct check){.kind = size % CHECK_COUNT, .stack = trace->sites.at[site].stack});
+        match_check(run, 0, &(struct check){.kind = size % CHECK_COUNT, .stack = trace_site(trace, site).stack});
     }
     run_suppress(run, NULL);
     suppressions_free(&set);

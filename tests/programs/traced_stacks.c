@@ -15,12 +15,12 @@ static bool compare(void *context, const struct event *events, size_t count)
     struct comparison *comparison = context;
     const struct trace *trace = comparison->trace;
     for (const struct event *event = events; event < events + count; event++) {
-        struct site site = trace->sites.at[event->object.site];
+        struct site site = trace_site(trace, event->object.site);
         if (event->death || site.class != CLASS_HEAP)
             continue;
         uint64_t traced = 0, system = 0;
-        for (stack_id stack = trace->stacks.at[site.stack].caller; stack; stack = trace->stacks.at[stack].caller)
-            traced = stack_hash(traced, trace->frames.at[trace->stacks.at[stack].frame].frame.offset);
+        for (stack_id stack = trace_stack(trace, site.stack).caller; stack; stack = trace_stack(trace, stack).caller)
+            traced = stack_hash(traced, trace->frames.at[trace_stack(trace, stack).frame].frame.offset);
         comparison->compared += fread(&system, sizeof system, 1, comparison->system);
         comparison->different += traced != system;
     }

@@ -45,12 +45,12 @@ static void dump_code(struct trace *trace)
     array_each(source, &trace->sources)
         DUMP("source", TEXT(source->file), source->hash);
     for (size_t id = 1; id < trace->stacks.count; id++)
-        DUMP("stack", BELOW(trace->stacks.at[id].caller, id), WITHIN(trace->stacks.at[id].frame, trace->frames));
-    PROMISE(trace->site_types.count == trace->sites.count);
-    array_each(site, &trace->sites) {
-        const struct site_type *type = &trace->site_types.at[site - trace->sites.at];
-        DUMP("site", WITHIN(site->stack, trace->stacks), BELOW(site->class, CLASS_COUNT), TEXT(type->name),
-             type->wrappers, type->guessed);
+        DUMP("stack", BELOW(trace_stack(trace, id).caller, id), WITHIN(trace_stack(trace, id).frame, trace->frames));
+    for (site_id id = 0; id < trace->sites.count; id++) {
+        struct site site = trace_site(trace, id);
+        struct site_type type = trace_site_type(trace, id);
+        DUMP("site", WITHIN(site.stack, trace->stacks), BELOW(site.class, CLASS_COUNT), TEXT(type.name), type.wrappers,
+             type.guessed);
     }
 }
 
@@ -120,7 +120,8 @@ static void dump_scan(struct trace *trace, size_t index)
     struct scan_graph graph = {0};
     DUMP("scan", WITHIN(scan->process, trace->processes), scan->position, scan->time, scan->pause, scan->final,
          scan->node_count, scan->edge_count);
-    trace_read_scan(trace, index, &graph);
+    if (trace_read_nodes(trace, index, &graph, NULL, NULL))
+        trace_read_edges(trace, index, &graph);
     array_each(node, &graph.nodes)
         DUMP("node", node->object, node->size, node->address, WITHIN(node->origin, trace->processes),
              WITHIN(node->site, trace->sites), TEXT(node->label), BELOW(node->state, STATE_COUNT),

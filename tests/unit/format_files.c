@@ -16,6 +16,7 @@
 #include <unistd.h>
 
 #include "format/chunk.h"
+#include "format/table.h"
 #include "tests/unit/format_dump.h"
 #include "tests/unit/format_story.h"
 
@@ -67,8 +68,8 @@ static void rows_come_back_as_written(void **state)
     assert_string_equal(text[trace->info.host], "node7");
     assert_int_equal(trace->frames.at[1].symbol_count, 2);
     assert_string_equal(text[trace->frames.at[1].symbols[1].aliases], "start");
-    assert_int_equal(trace->stacks.at[trace->sites.at[4].stack].caller, 1);
-    assert_string_equal(text[trace->site_types.at[2].name], "char[]");
+    assert_int_equal(trace_stack(trace, trace_site(trace, 4).stack).caller, 1);
+    assert_string_equal(text[trace_site_type(trace, 2).name], "char[]");
     assert_int_equal(trace->sources.at[0].hash, 0xfedcba9876543210U);
     const struct trace_process *child = &trace->processes.at[2];
     assert_true(child->process.rank == -1 && child->process.parent == 1 && child->process.end == END_EXIT);
@@ -138,6 +139,7 @@ static void a_trace_replaced_after_opening_is_not_mixed_in(void **state)
     struct trace *trace = open_as(TRACE_COMPLETE);
     writer_finish(begin(create()));
     object_list live = {0};
+    assert_int_equal(trace_site(trace, 4).stack, 0);
     assert_false(trace_live_at(trace, 1, 10, &live, NULL));
     assert_int_equal(trace->condition, TRACE_DAMAGED);
     array_free(&live);
@@ -241,7 +243,7 @@ static void names_can_be_added_later(void **state)
     assert_int_equal(writer_finish(writer), 0);
     struct trace *trace = open_as(TRACE_COMPLETE);
     assert_true(trace->info.host == old && trace->frames.at[1].symbol_count == 1 &&
-                trace->site_types.at[3].name == new);
+                trace_site_type(trace, 3).name == new);
     assert_string_equal(trace->strings.at[trace->frames.at[1].symbols[0].function], "found_later");
     trace_close(trace);
     assert_int_equal(truncate(path, file_size() - 1), 0);
@@ -311,14 +313,14 @@ static void two_threads_can_write_at_once(void **state)
     struct trace *trace = open_as(TRACE_COMPLETE);
     struct scan_graph graph = {0};
     object_list live = {0};
-    assert_true(trace_read_scan(trace, 0, &graph) && trace_live_at(trace, 1, UINT64_MAX, &live, NULL));
+    assert_true(trace_read_nodes(trace, 0, &graph, NULL, NULL) && trace_live_at(trace, 1, UINT64_MAX, &live, NULL));
     assert_true(graph.nodes.count == MANY && live.count == MANY);
     for (uint32_t index = 0; index < MANY; index++) {
         assert_int_equal(graph.nodes.at[index].holder, index - 1);
         assert_int_equal(strtoul(trace->strings.at[graph.nodes.at[index].via], NULL, 10), index);
     }
     array_each(object, &live)
-        assert_int_equal(trace->sites.at[object->site].stack, object->size);
+        assert_int_equal(trace_site(trace, object->site).stack, object->size);
     array_free(&live);
     scan_graph_free(&graph);
     trace_close(trace);
@@ -346,7 +348,7 @@ static void impossible_contents_count_as_damage(void **state)
     struct trace *trace = open_as(TRACE_COMPLETE);
     struct scan_graph graph = {0};
     object_list live = {0};
-    assert_false(trace_read_scan(trace, 0, &graph));
+    assert_false(trace_read_nodes(trace, 0, &graph, NULL, NULL));
     assert_true(trace_live_at(trace, 1, 3, &live, NULL));
     assert_false(trace_live_at(trace, 1, 4, &live, NULL));
     assert_false(trace_replay(trace, 1, 0, 4, dump_events, &(struct dumped_process){trace, 1}, NULL));
@@ -354,6 +356,71 @@ static void impossible_contents_count_as_damage(void **state)
     array_free(&live);
     scan_graph_free(&graph);
     trace_close(trace);
+}
+
+static void a_malformed_stack_is_damage_once_it_is_needed(void **state)
+{
+    (void)state;
+    struct writer *writer = begin(create());
+    stack_id sound = writer_stacks(writer, 0, (frame_id[1000]){0}, 1000);
+    writer_flush(writer);
+    stack_id own_caller = writer_stacks(writer, sound + 1, (frame_id[1]){0}, 1);
+    writer_finish(writer);
+    struct trace *trace = open_as(TRACE_COMPLETE);
+    assert_int_equal(trace_stack(trace, 2).caller, 1);
+    assert_int_equal(trace->condition, TRACE_COMPLETE);
+    assert_int_equal(trace_stack(trace, own_caller).caller, 0);
+    assert_int_equal(trace_stack(trace, sound).caller, sound - 1);
+    assert_int_equal(trace->condition, TRACE_DAMAGED);
+    trace_close(trace);
+}
+
+static void stacks_and_types_keep_up_with_a_growing_trace(void **state)
+{
+    (void)state;
+    struct writer *writer = begin(create());
+    struct trace *trace = open_as(TRACE_GROWING);
+    for (stack_id stack = 0; stack < 1000;) {
+        stack = writer_stacks(writer, stack, (frame_id[7]){0}, 7);
+        site_id site = writer_site(writer, &(struct site){stack, CLASS_FD});
+        writer_site_type(writer, 1, &(struct site_type){.wrappers = site});
+        writer_flush(writer);
+        assert_true(trace_refresh(trace));
+        assert_int_equal(trace_stack(trace, stack).caller, stack - 1);
+        assert_int_equal(trace_site(trace, site).stack, stack);
+        assert_int_equal(trace_site_type(trace, 1).wrappers, site);
+        assert_int_equal(trace_site_type(trace, site).wrappers, 0);
+    }
+    writer_finish(writer);
+    trace_close(trace);
+}
+
+static void numbers_of_every_length_come_back(void **state)
+{
+    (void)state;
+    enum { ROWS = 5000 };
+    static uint64_t numbers[ROWS];
+    for (unsigned bits = 1; bits <= 64; bits++) {
+        for (size_t row = 0; row < ROWS - bits; row++)
+            numbers[row] = map_hash_pair(bits, row) >> (63 - map_hash_pair(row, bits) % bits);
+        memset(&numbers[ROWS - bits], 0, bits * sizeof *numbers);
+        struct packer packer = {0};
+        pack_table(&packer, TABLE_RUNS, ROWS, 2);
+        pack_column(&packer, numbers, PACK_VARINTS);
+        pack_column(&packer, numbers, PACK_DELTAS);
+        struct unpacker unpacker = {0};
+        struct table table;
+        number_list read = {0};
+        unpack_begin(&unpacker, CHUNK_DATA, &packer.payload);
+        assert_true(unpack_table(&unpacker, &table));
+        for (size_t column = 0; column < 2; column++) {
+            assert_true(unpack_column(&unpacker, &table, column, &read));
+            assert_memory_equal(read.at, numbers, sizeof numbers);
+        }
+        array_free(&read);
+        unpacker_free(&unpacker);
+        packer_free(&packer);
+    }
 }
 
 static bool refuse(void *context, uint64_t done, uint64_t total)
@@ -406,6 +473,9 @@ int main(int count, char **words)
         cmocka_unit_test(the_output_need_not_be_a_file),
         cmocka_unit_test(two_threads_can_write_at_once),
         cmocka_unit_test(impossible_contents_count_as_damage),
+        cmocka_unit_test(a_malformed_stack_is_damage_once_it_is_needed),
+        cmocka_unit_test(stacks_and_types_keep_up_with_a_growing_trace),
+        cmocka_unit_test(numbers_of_every_length_come_back),
         cmocka_unit_test(cancelling_is_no_damage),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

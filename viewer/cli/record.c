@@ -16,9 +16,10 @@ static enum judgement judge(struct options *options, const struct record_result 
         steps_say("no verdict: the trace went to %s, from where it cannot be read back", recording->path);
         return JUDGED_FAILED_GATE;
     }
-    struct run *run = steps_open_run(options, &recording->path, 1, error);
+    struct run *run = run_open_unverified(recording->path, error);
     if (!run)
         return JUDGED_BROKEN;
+    run_suppress(run, &options->suppressions);
     struct result result = {0};
     run_query(run, &(struct query){0}, &result, NULL);
     if (recording->still_running)

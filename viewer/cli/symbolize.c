@@ -29,7 +29,7 @@ static bool symbolize_run(struct run *run, struct debug_store *store, struct are
         steps_say("%s", *reason);
     array_each(source, &run->traces) {
         struct error error;
-        run_take_stacks(run, source);
+        run_take_frames(run, source);
         if (symbolize_trace(source->trace, store, &result, &error))
             done++;
         else

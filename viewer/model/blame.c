@@ -33,6 +33,6 @@ call_id run_blame(const struct run *run, chain_id chain, call_id from)
 
 call_id run_blame_site(struct run *run, uint32_t process, site_id site)
 {
-    stack_id stack = run->processes.at[process].trace->sites.at[site].stack;
+    stack_id stack = trace_site(run->processes.at[process].trace, site).stack;
     return run_blame(run, run_chain_of(run, process, stack), run_maker_of(run, process, site));
 }

@@ -131,11 +131,11 @@ bool stack_is_startup(const struct trace *trace, stack_id stack)
     enum { MOST_FRAMES = 3 }; /* _start, __libc_start_main and __libc_start_call_main */
     stack_id beyond = stack;
     for (int i = 0; i < MOST_FRAMES; i++)
-        beyond = trace->stacks.at[beyond].caller;
+        beyond = trace_stack(trace, beyond).caller;
     if (beyond)
         return false;
-    for (; stack; stack = trace->stacks.at[stack].caller)
-        if (!is_startup_frame(trace, trace->stacks.at[stack].frame, !trace->stacks.at[stack].caller))
+    for (; stack; stack = trace_stack(trace, stack).caller)
+        if (!is_startup_frame(trace, trace_stack(trace, stack).frame, !trace_stack(trace, stack).caller))
             return false;
     return true;
 }
@@ -215,14 +215,14 @@ chain_id run_chain_of(struct run *run, uint32_t process, stack_id stack)
     struct run_trace *source = source_of(run, process);
     struct call_tables *tables = tables_of(run);
     const struct trace *trace = source->trace;
-    run_take_stacks(run, source);
+    run_take_frames(run, source);
     chain_id *known = source->calls->stacks;
-    for (; stack && !known[stack]; stack = trace->stacks.at[stack].caller)
+    for (; stack && !known[stack]; stack = trace_stack(trace, stack).caller)
         array_push(&tables->pending, stack);
     chain_id chain = known[stack];
     while (tables->pending.count) {
         stack = tables->pending.at[--tables->pending.count];
-        frame_id frame = trace->stacks.at[stack].frame;
+        frame_id frame = trace_stack(trace, stack).frame;
         const call_id *calls = calls_of_frame(run, source, frame);
         bool startup = !tables->chains.at[chain].shown && stack_is_startup(trace, stack);
         for (uint32_t i = call_count(trace, frame); i--;)
@@ -236,11 +236,11 @@ call_id run_maker_of(struct run *run, uint32_t process, site_id site)
 {
     struct run_trace *source = source_of(run, process);
     const struct trace *trace = source->trace;
-    run_take_stacks(run, source);
-    stack_id stack = trace->sites.at[site].stack;
-    for (unsigned skip = trace->site_types.at[site].wrappers + 1U; skip && trace->stacks.at[stack].caller; skip--)
-        stack = trace->stacks.at[stack].caller;
-    return stack ? calls_of_frame(run, source, trace->stacks.at[stack].frame)[0] : 0;
+    run_take_frames(run, source);
+    stack_id stack = trace_site(trace, site).stack;
+    for (unsigned skip = trace_site_type(trace, site).wrappers + 1U; skip && trace_stack(trace, stack).caller; skip--)
+        stack = trace_stack(trace, stack).caller;
+    return stack ? calls_of_frame(run, source, trace_stack(trace, stack).frame)[0] : 0;
 }
 
 /* A new type has no title yet. */
@@ -263,11 +263,11 @@ type_id run_named_type_of(struct run *run, uint32_t process, site_id site)
     if (source->calls->sites[site])
         return source->calls->sites[site];
     const struct trace *trace = source->trace;
-    const struct site_type *inferred = &trace->site_types.at[site];
-    const char *name = trace->strings.at[inferred->name];
-    type_id id = intern_type(run, trace->sites.at[site].class, hash_text(0, name));
+    struct site_type inferred = trace_site_type(trace, site);
+    const char *name = trace->strings.at[inferred.name];
+    type_id id = intern_type(run, trace_site(trace, site).class, hash_text(0, name));
     struct type *type = run->calls->types.at[id];
-    type->guessed = name && inferred->guessed && (type->guessed || !type->title);
+    type->guessed = name && inferred.guessed && (type->guessed || !type->title);
     type->name = name;
     type->title = name ?: class_name(type->class);
     return source->calls->sites[site] = id;

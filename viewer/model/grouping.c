@@ -27,7 +27,7 @@ void grouper_visit(void *context, struct population *population, uint32_t index,
     struct grouper *grouper = context;
     const struct scan_node *nodes = population->graph.nodes.at, *node = &nodes[index];
     const struct trace *trace = population->run->processes.at[population->process].trace;
-    bool by_size = grouper->result->query.by == BY_TYPE && !trace->site_types.at[node->site].name;
+    bool by_size = grouper->result->query.by == BY_TYPE && !trace_site_type(trace, node->site).name;
     uint64_t key =
         map_hash_pair((uint64_t)node->label << 32 | node->site, (by_size ? node->size : 0) * STATE_COUNT + node->state);
     uint64_t *number = map_put(&grouper->batch_numbers, key);

@@ -22,19 +22,33 @@ static uint32_t own_match(const struct population *population, const struct scan
 /* The answers of own_match for the sites and states that were met last. */
 struct recent_matches {
     struct population *population;
-    struct answer {
-        uint64_t key;
+    struct recent_match {
+        site_id site;
         uint32_t entry;
-    } answers[1024];
+        uint8_t state;
+        bool known;
+    } * slots;
+    size_t mask;
 };
+
+/* Free `slots` afterwards. There is one for every site where that is little beside the nodes. */
+static struct recent_matches recent_begin(struct population *population, size_t nodes)
+{
+    enum { FEWEST_SLOTS = 256, NODES_PER_SLOT = 8 };
+    size_t sites = population->run->processes.at[population->process].trace->sites.count, count = FEWEST_SLOTS;
+    while (count < 2 * sites && count < nodes / NODES_PER_SLOT)
+        count *= 2;
+    return (struct recent_matches){population, memory_zeroed(count, sizeof(struct recent_match)), count - 1};
+}
 
 static inline uint32_t recent_match(struct recent_matches *recent, const struct scan_node *node)
 {
-    uint64_t key = (uint64_t)node->site * (STATE_COUNT + 1) + node->state + 1;
-    struct answer *answer = &recent->answers[key % (sizeof recent->answers / sizeof *answer)];
-    if (answer->key != key)
-        *answer = (struct answer){key, own_match(recent->population, node)};
-    return answer->entry;
+    /* A site's objects in different states get slots far apart. */
+    struct recent_match *slot =
+        &recent->slots[(node->site + node->state * (recent->mask / STATE_COUNT)) & recent->mask];
+    if (!slot->known || slot->site != node->site || slot->state != node->state)
+        *slot = (struct recent_match){node->site, own_match(recent->population, node), node->state, true};
+    return slot->entry;
 }
 
 static bool keep_unless_reachable(void *context, const struct scan_node *node)
@@ -42,7 +56,7 @@ static bool keep_unless_reachable(void *context, const struct scan_node *node)
     struct recent_matches *recent = context;
     struct population *population = recent->population;
     const struct trace *trace = population->run->processes.at[population->process].trace;
-    if (node->state != STATE_REACHABLE || trace->sites.at[node->site].class != CLASS_HEAP)
+    if (node->state != STATE_REACHABLE || trace_site(trace, node->site).class != CLASS_HEAP)
         return true;
     if (!node->origin) {
         uint32_t entry = recent_match(recent, node);
@@ -55,29 +69,47 @@ static bool keep_unless_reachable(void *context, const struct scan_node *node)
 
 bool population_read_lean(struct population *population)
 {
-    struct recent_matches recent = {.population = population};
     struct trace *trace = population->run->processes.at[population->process].trace;
-    if (trace_read_scan_part(trace, population->standing.scan, &population->graph, keep_unless_reachable, &recent))
-        return true;
-    population->left_out.count = 0;
-    return false;
+    int32_t scan = population->standing.scan;
+    struct recent_matches recent = recent_begin(population, trace->scans.at[scan].node_count);
+    bool read = trace_read_nodes(trace, scan, &population->graph, keep_unless_reachable, &recent);
+    free(recent.slots);
+    if (!read)
+        population->left_out.count = 0;
+    return read;
 }
 
-/* Hides what the entries match themselves, and lists it. Returns whether any node could lie under another. */
-static bool hide_matches(struct population *population, node_list *hidden)
+/* NULL for what the program asked to ignore. */
+static const struct suppression *entry_numbered(const struct run *run, uint32_t entry)
 {
-    struct recent_matches recent = {.population = population};
+    return entry == HIDDEN_BY_PROGRAM ? NULL : &run->suppressions->entries.at[entry - 1];
+}
+
+static bool hides_what_it_reaches(const struct run *run, uint32_t entry, enum object_state state)
+{
+    const struct suppression *suppression = entry_numbered(run, entry);
+    /* A scan knows only one of the holders of a block that a reachable one points into. And the runtime's blocks, such
+     * as thread-local storage, hold the program's. */
+    return state != STATE_REACHABLE && !(suppression && suppression->built_in);
+}
+
+/* Hides what the entries match themselves, and lists those nodes that also hide what they reach. Returns whether any
+ * node could lie under another. */
+static bool hide_matches(struct population *population, node_list *spreading)
+{
+    struct recent_matches recent = recent_begin(population, population->graph.nodes.count);
     unsigned states = 0;
     for (uint32_t i = 0; i < population->graph.nodes.count; i++) {
         const struct scan_node *node = &population->graph.nodes.at[i];
         uint32_t entry = recent_match(&recent, node);
         states |= 1U << node->state;
-        if (entry)
-            population->hidden[i] = entry;
-        /* A scan knows only one of the holders of a block that a reachable one points into. */
-        if (entry && node->state != STATE_REACHABLE)
-            array_push(hidden, i);
+        if (!entry)
+            continue;
+        population->hidden[i] = entry;
+        if (hides_what_it_reaches(population->run, entry, node->state))
+            array_push(spreading, i);
     }
+    free(recent.slots);
     return states & (1U << STATE_INDIRECT | 1U << STATE_POSSIBLE | 1U << STATE_HELD);
 }
 
@@ -108,11 +140,7 @@ static struct pointers index_pointers(const struct scan_graph *graph)
 
 static bool spreads_to(const struct run *run, uint32_t entry, enum object_state state)
 {
-    const struct suppression *suppression =
-        entry == HIDDEN_BY_PROGRAM ? NULL : &run->suppressions->entries.at[entry - 1];
-    /* The runtime's blocks, such as thread-local storage, hold the program's. */
-    if (suppression && suppression->built_in)
-        return false;
+    const struct suppression *suppression = entry_numbered(run, entry);
     /* LeakSanitizer hides a whole lost ring for any member. Valgrind goes by the ring's definite head alone. */
     return state != STATE_DEFINITE || !suppression ||
            suppression->patterns[suppression->pattern_count - 1].kind == PATTERN_ANYWHERE;
@@ -120,7 +148,10 @@ static bool spreads_to(const struct run *run, uint32_t entry, enum object_state 
 
 static void hide_what_they_reach(struct population *population, node_list *pending)
 {
+    struct trace *trace = population->run->processes.at[population->process].trace;
+    trace_read_edges(trace, population->standing.scan, &population->graph);
     struct pointers pointers = index_pointers(&population->graph);
+    array_free(&population->graph.edges);
     while (pending->count) {
         uint32_t from = pending->at[--pending->count], entry = population->hidden[from];
         for (size_t i = pointers.starts[from]; i < pointers.starts[from + 1]; i++) {
@@ -156,12 +187,12 @@ static void weigh_burdens(struct population *population)
 
 void population_judge(struct population *population)
 {
-    node_list hidden = {0};
+    node_list spreading = {0};
     population->hidden = memory_zeroed(population->graph.nodes.count + 1, sizeof *population->hidden);
-    if (hide_matches(population, &hidden)) {
-        if (hidden.count)
-            hide_what_they_reach(population, &hidden);
+    if (hide_matches(population, &spreading)) {
+        if (spreading.count)
+            hide_what_they_reach(population, &spreading);
         weigh_burdens(population);
     }
-    array_free(&hidden);
+    array_free(&spreading);
 }

@@ -14,8 +14,8 @@ struct replay {
 bool loans_exist(const struct run *run)
 {
     array_each(entry, &run->traces)
-        array_each(site, &entry->trace->sites)
-            if (site->class == CLASS_LOAN)
+        for (site_id site = 1; site < entry->trace->sites.count; site++)
+            if (trace_site(entry->trace, site).class == CLASS_LOAN)
                 return true;
     return false;
 }
@@ -38,7 +38,7 @@ static struct lane *lane_of(const struct replay *replay, site_id site)
 {
     struct loans *loans = replay->loans;
     const struct trace *trace = replay->run->processes.at[loans->process].trace;
-    chain_id chain = run_chain_of(replay->run, loans->process, trace->sites.at[site].stack);
+    chain_id chain = run_chain_of(replay->run, loans->process, trace_site(trace, site).stack);
     uint64_t *number = map_put(&loans->by_chain, chain);
     if (!*number) {
         int64_t *change = arena_alloc(&loans->arena, (loans->columns + 1) * sizeof *change);
@@ -60,7 +60,7 @@ static int column_of(const struct loans *loans, uint64_t time)
 static void note(const struct replay *replay, const struct object *object, uint64_t trace_time, bool ends)
 {
     struct loans *loans = replay->loans;
-    if (replay->run->processes.at[loans->process].trace->sites.at[object->site].class != CLASS_LOAN)
+    if (trace_site(replay->run->processes.at[loans->process].trace, object->site).class != CLASS_LOAN)
         return;
     struct lane *lane = lane_of(replay, object->site);
     lane->change[column_of(loans, run_time(replay->run, loans->process, trace_time)) + ends] += ends ? -1 : 1;

@@ -32,7 +32,7 @@ struct replay {
 static struct batch *batch_of(struct replay *replay, const struct object *object)
 {
     const struct filter *filter = &replay->query->filter;
-    bool nameless = !replay->run->processes.at[replay->process].trace->site_types.at[object->site].name;
+    bool nameless = !trace_site_type(replay->run->processes.at[replay->process].trace, object->site).name;
     bool size_matters = nameless && (replay->query->by == BY_TYPE || filter->type || filter->text);
     uint64_t key = map_hash_pair((uint64_t)object->label << 32 | object->site, size_matters ? object->size : 0);
     uint64_t *number = map_put(&replay->batch_numbers, key);
@@ -91,7 +91,7 @@ static void add_batch(struct replay *replay, const struct batch *batch)
     site_id site = batch->first.site;
     bool by_type = replay->query->by == BY_TYPE;
     type_id type = by_type ? run_type_of(run, process, site, batch->first.size) : run_named_type_of(run, process, site);
-    chain_id chain = run_chain_of(run, process, run->processes.at[process].trace->sites.at[site].stack);
+    chain_id chain = run_chain_of(run, process, trace_site(run->processes.at[process].trace, site).stack);
     uint64_t *number = map_put(&replay->group_numbers, (uint64_t)(by_type ? 0 : chain) << 32 | type);
     if (!*number) {
         array_push(&replay->result->groups, (struct group){.class = run_type(run, type)->class, .type = type});

@@ -9,6 +9,8 @@
 #include "viewer/model/text.h"
 #include "viewer/model/trie.h"
 
+enum { UNREMEMBERED_FRAMES = 3 };
+
 /* A frame fed to the automaton in `state`, and the entry that it completed. */
 struct visit {
     stack_id stack;
@@ -263,7 +265,7 @@ static uint32_t intern_state(struct matcher *matcher, const struct trie_cursor *
 
 static struct outcome follow(const struct search *search, uint32_t state, stack_id stack)
 {
-    frame_id frame = search->trace->stacks.at[stack].frame;
+    frame_id frame = trace_stack(search->trace, stack).frame;
     bool startup = stack_is_startup(search->trace, stack);
     uint64_t key = (uint64_t)frame << 32 | state << 1 | startup;
     uint64_t *known = map_find(&search->matches->transitions, key);
@@ -290,41 +292,56 @@ static struct matcher *matcher_of(struct run *run)
     return run->matcher = matcher;
 }
 
-static uint32_t match_stack(struct run *run, uint32_t process, stack_id stack, unsigned target)
+/* Feeds a stack to the automaton, and remembers the outcome for each of its callers. */
+static uint32_t match_callers(const struct search *search, uint32_t state, stack_id stack)
 {
-    uint32_t state = run->suppressions ? matcher_of(run)->first_states[target] : 0, entry = 0;
-    if (!state)
-        return 0;
-    struct run_trace *source = &run->traces.at[run->processes.at[process].trace_index];
-    run_take_stacks(run, source);
-    if (!source->matches) {
-        source->matches = memory_zeroed(1, sizeof *source->matches);
-        source->matches->outcomes = memory_zeroed(source->trace->stacks.count, sizeof(struct outcome));
-    }
-    struct search search = {run->matcher, source->matches, source->trace};
-    struct outcome *outcomes = source->matches->outcomes;
-    for (; stack && state; stack = source->trace->stacks.at[stack].caller) {
+    struct matcher *matcher = search->matcher;
+    struct outcome *outcomes = search->matches->outcomes;
+    uint32_t entry = 0;
+    for (; stack && state; stack = trace_stack(search->trace, stack).caller) {
         if (outcomes[stack].state == state) {
             entry = outcomes[stack].entry;
             break;
         }
-        struct outcome next = follow(&search, state, stack);
-        array_push(&search.matcher->path, (struct visit){stack, state, next.entry});
+        struct outcome next = follow(search, state, stack);
+        array_push(&matcher->path, (struct visit){stack, state, next.entry});
         state = next.state;
     }
-    while (search.matcher->path.count) {
-        struct visit visit = search.matcher->path.at[--search.matcher->path.count];
+    while (matcher->path.count) {
+        struct visit visit = matcher->path.at[--matcher->path.count];
         entry = first_entry(entry, visit.entry);
         outcomes[visit.stack] = (struct outcome){visit.state, entry};
     }
     return entry;
 }
 
+static uint32_t match_stack(struct run *run, uint32_t process, stack_id stack, unsigned target)
+{
+    uint32_t state = run->suppressions ? matcher_of(run)->first_states[target] : 0, entry = 0;
+    if (!state)
+        return 0;
+    struct run_trace *source = &run->traces.at[run->processes.at[process].trace_index];
+    run_take_frames(run, source);
+    if (!source->matches) {
+        source->matches = memory_zeroed(1, sizeof *source->matches);
+        source->matches->outcomes = memory_zeroed(source->trace->stacks.count, sizeof(struct outcome));
+    }
+    struct search search = {run->matcher, source->matches, source->trace};
+    /* Most searches end within the first frames, and then leave the large table of outcomes alone. */
+    for (int depth = 0; depth < UNREMEMBERED_FRAMES && stack && state; depth++) {
+        struct outcome next = follow(&search, state, stack);
+        entry = first_entry(entry, next.entry);
+        state = next.state;
+        stack = trace_stack(source->trace, stack).caller;
+    }
+    return first_entry(entry, match_callers(&search, state, stack));
+}
+
 uint32_t match_object(struct run *run, uint32_t process, site_id id, enum object_state state)
 {
-    const struct site *site = &run->processes.at[process].trace->sites.at[id];
-    return match_stack(run, process, site->stack,
-                       site->class == CLASS_HEAP ? TARGET_STATES + state : TARGET_CLASSES + site->class);
+    struct site site = trace_site(run->processes.at[process].trace, id);
+    return match_stack(run, process, site.stack,
+                       site.class == CLASS_HEAP ? TARGET_STATES + state : TARGET_CLASSES + site.class);
 }
 
 uint32_t match_check(struct run *run, uint32_t process, const struct check *check)

@@ -128,7 +128,6 @@ static bool read_live_objects(struct population *population, struct watch *watch
     struct scan_graph *graph = &population->graph;
     array_reserve(&graph->nodes, population->births.count);
     graph->nodes.count = population->births.count;
-    graph->edges.count = 0;
     for (size_t i = 0; i < graph->nodes.count; i++) {
         const struct object *object = &population->births.at[i];
         graph->nodes.at[i] = (struct scan_node){.object = object->id,
@@ -159,7 +158,7 @@ static bool read_population(struct population *population, struct watch *watch)
     struct trace *trace = population->run->processes.at[population->process].trace;
     int32_t scan = population->standing.scan;
     bool scanned = scan >= 0 && (population->lean ? population_read_lean(population)
-                                                  : trace_read_scan(trace, scan, &population->graph));
+                                                  : trace_read_nodes(trace, scan, &population->graph, NULL, NULL));
     /* A damaged scan leaves the objects without a verdict. */
     if (!scanned && !read_live_objects(population, watch))
         return false;

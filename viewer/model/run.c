@@ -126,12 +126,12 @@ static bool add_trace(struct run *run, const char *path, struct map *seen, struc
     struct stat file;
     if (stat(path, &file) == 0 && (*map_put(seen, map_hash_pair(file.st_dev, file.st_ino)))++)
         return true;
-    struct trace *trace = trace_open(arena_text(&run->arena, path), error);
+    struct trace *trace = (run->unverified ? trace_open_unverified : trace_open)(path, error);
     if (!trace)
         return false;
     bool shelved = run->resident_stacks > RESIDENT_STACKS && trace->condition != TRACE_GROWING;
     if (shelved)
-        trace_drop_stacks(trace);
+        trace_shelve(trace);
     else
         run->resident_stacks += trace->stacks.count + STACKS_PER_FRAME * trace->frames.count;
     array_push(&run->traces, (struct run_trace){.trace = trace, .shelved = shelved});
@@ -165,9 +165,10 @@ static bool add_folder(struct run *run, const char *path, struct map *seen, stru
     return opened;
 }
 
-struct run *run_open(char *const *paths, size_t count, struct error *error)
+static struct run *open_run(char *const *paths, size_t count, bool unverified, struct error *error)
 {
     struct run *run = memory_zeroed(1, sizeof *run);
+    run->unverified = unverified;
     struct map seen = {0};
     bool opened = true;
     for (size_t i = 0; opened && i < count; i++) {
@@ -184,6 +185,16 @@ struct run *run_open(char *const *paths, size_t count, struct error *error)
     line_up_clocks(run);
     merge_traces(run);
     return run;
+}
+
+struct run *run_open(char *const *paths, size_t count, struct error *error)
+{
+    return open_run(paths, count, false, error);
+}
+
+struct run *run_open_unverified(char *path, struct error *error)
+{
+    return open_run(&path, 1, true, error);
 }
 
 bool run_refresh(struct run *run)
@@ -231,17 +242,17 @@ void run_close(struct run *run)
     free(run);
 }
 
-void run_take_stacks(struct run *run, struct run_trace *source)
+void run_take_frames(struct run *run, struct run_trace *source)
 {
     struct run_trace *previous = run->off_the_shelf;
     if (!source->shelved || source == previous)
         return;
     if (previous) {
-        trace_drop_stacks(previous->trace);
+        trace_shelve(previous->trace);
         calls_forget(previous);
         matches_forget(previous);
     }
-    trace_restore_stacks(source->trace);
+    trace_unshelve(source->trace);
     run->off_the_shelf = source;
 }
 

@@ -18,7 +18,7 @@ struct run_trace {
     ARRAY(uint32_t) processes; /* indexes into the run's processes, by process_id */
     struct trace_calls *calls;
     struct trace_matches *matches;
-    bool shelved; /* see run_take_stacks */
+    bool shelved; /* see run_take_frames */
 };
 
 /* Processes are named by their index in the run, which stays the same while a trace grows. */
@@ -56,6 +56,7 @@ struct run {
     bool whole_job;                    /* opened from a folder or several traces, so that every rank is expected */
     struct suppressions *suppressions; /* none until run_suppress */
     /* Private to the model. */
+    bool unverified;
     struct arena arena;
     struct call_tables *calls;
     struct matcher *matcher;
@@ -66,15 +67,17 @@ struct run {
 
 /* Each path is a trace or a folder of *.trail files. */
 struct run *run_open(char *const *paths, size_t count, struct error *error);
+/* The same for a trace that was only just written, of which only what queries use is verified. */
+struct run *run_open_unverified(char *path, struct error *error);
 /* Loads what growing traces have gained, and returns whether there was anything. Ids and indexes stay valid. */
 bool run_refresh(struct run *run);
 /* Applies the suppressions to later queries; call it again after loading more. The caller keeps and frees them. */
 void run_suppress(struct run *run, struct suppressions *suppressions);
 void run_close(struct run *run);
 
-/* In a large job most traces do not keep their stacks in memory. This makes the trace's `stacks` and `frames` readable
- * until it is called for another, as every function that takes a stack or a site may do. */
-void run_take_stacks(struct run *run, struct run_trace *source);
+/* In a large job most traces do not keep their frames in memory. This makes the trace's `frames` readable until it is
+ * called for another, as every function that takes a stack or a site may do. */
+void run_take_frames(struct run *run, struct run_trace *source);
 
 /* Reads what opening has left unverified in large traces. */
 void run_verify(struct run *run);

@@ -43,14 +43,14 @@ bool sieve_passes(struct sieve *sieve, uint32_t process, site_id id, uint64_t si
 {
     struct run *run = sieve->run;
     const struct filter *filter = sieve->filter;
-    const struct site *site = &run->processes.at[process].trace->sites.at[id];
-    if ((filter->classes && !(filter->classes >> site->class & 1)) || !filter_passes_size(filter, size))
+    struct site site = trace_site(run->processes.at[process].trace, id);
+    if ((filter->classes && !(filter->classes >> site.class & 1)) || !filter_passes_size(filter, size))
         return false;
     if (filter->type && run_type_of(run, process, id, size) != filter->type)
         return false;
-    if (filter->chain && run_chain_of(run, process, site->stack) != filter->chain)
+    if (filter->chain && run_chain_of(run, process, site.stack) != filter->chain)
         return false;
-    return !filter->text || !*filter->text || sieve_has_text(sieve, run_chain_of(run, process, site->stack)) ||
+    return !filter->text || !*filter->text || sieve_has_text(sieve, run_chain_of(run, process, site.stack)) ||
            contains(run_string(run, process, label), filter->text) ||
            contains(run_type(run, run_type_of(run, process, id, size))->title, filter->text);
 }
@@ -185,7 +185,7 @@ static void walk_population(struct walk *walk, struct population *population, bo
 {
     struct selection *selection = walk->selection;
     const struct query *query = selection->query;
-    const struct site *sites = selection->run->processes.at[population->process].trace->sites.at;
+    const struct trace *trace = selection->run->processes.at[population->process].trace;
     unsigned classes = query->filter.classes ?: ~0U;
     bool plain = is_plain(&query->filter);
     uint8_t categories[CLASS_COUNT][STATE_COUNT];
@@ -197,7 +197,7 @@ static void walk_population(struct walk *walk, struct population *population, bo
         const struct scan_node *node = &population->graph.nodes.at[i];
         if (!counts_here(walk, population, i) || node->state == STATE_HELD)
             continue;
-        enum object_class class = sites[node->site].class;
+        enum object_class class = trace_site(trace, node->site).class;
         enum category category = categories[class][node->state];
         struct tally tally = {1, node->size + (class == CLASS_HEAP ? 0 : population_burden(population, i).held_bytes)};
         if (population->hidden[i]) {

@@ -111,7 +111,7 @@ static void number_calls(struct signer *signer)
     line_list lines = {0};
     map_put(&signer->orders, 0);
     array_each(source, &signer->run->traces) {
-        run_take_stacks(signer->run, source);
+        run_take_frames(signer->run, source);
         array_each(frame, &source->trace->frames)
             for (uint32_t i = 0; i < frame->symbol_count; i++)
                 note_call(signer, source->trace, &frame->symbols[i], &lines);

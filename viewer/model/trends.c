@@ -52,12 +52,12 @@ static uint32_t cell_of_object(struct trends *trends, struct run *run, const str
 {
     uint32_t process = trends->process;
     const struct run_process *owner = &run->processes.at[process];
-    bool named = owner->trace->site_types.at[object->site].name;
+    bool named = trace_site_type(owner->trace, object->site).name;
     uint64_t key = map_hash_pair((uint64_t)owner->trace_index << 32 | object->site, named ? 0 : object->size);
     uint64_t *cell = map_put(&trends->by_site, key);
     if (!*cell)
         *cell = cell_of_pair(trends, run_type_of(run, process, object->site, object->size),
-                             run_chain_of(run, process, owner->trace->sites.at[object->site].stack));
+                             run_chain_of(run, process, trace_site(owner->trace, object->site).stack));
     return *cell;
 }
 
@@ -74,7 +74,7 @@ static bool count_objects(struct trends *trends, struct run *run, const object_l
         const struct object *object = &live->at[i];
         if (progress && i % OBJECTS_BETWEEN_REPORTS == 0 && !progress->report(progress->context, i, live->count))
             return false;
-        uint64_t amount = trace->sites.at[object->site].class == CLASS_HEAP ? object->size : 1;
+        uint64_t amount = trace_site(trace, object->site).class == CLASS_HEAP ? object->size : 1;
         if (!amount || !passes(&trends->filter, object))
             continue;
         uint32_t cell = cell_of_object(trends, run, object);

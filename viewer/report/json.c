@@ -97,7 +97,7 @@ static void write_finding(struct json *json, const struct finding *finding)
         fprintf(json->out, ", \"object\": {\"class\": \"%s\", \"type\": %s, \"bytes\": %" PRIu64 ", \"stack\": ",
                 class_name(type->class), json_text(json, type->name), check->object_size);
         json_stack(json,
-                   run_chain_of(run, process, run->processes.at[process].trace->sites.at[check->object_site].stack));
+                   run_chain_of(run, process, trace_site(run->processes.at[process].trace, check->object_site).stack));
         putc('}', json->out);
     }
     fputs(", \"related\": [", json->out);

@@ -121,7 +121,7 @@ static void write_finding(struct prose *prose, const struct finding *finding)
 {
     struct run *run = prose->run;
     const struct check *check = &finding->check;
-    stack_id made_at = run->processes.at[finding->process].trace->sites.at[check->object_site].stack;
+    stack_id made_at = trace_site(run->processes.at[finding->process].trace, check->object_site).stack;
     if (check->message)
         prose_line(prose, TONE_PLAIN, "  %s", run_string(run, finding->process, check->message));
     if (check->object_site) {

@@ -81,10 +81,10 @@ static void add_stack(struct entry *entry, const struct trace *trace, stack_id s
 {
     size_t before = entry->lines.count;
     for (unsigned count = 0; stack && count < MOST_FRAMES && !stack_is_startup(trace, stack); count++) {
-        const struct trace_frame *frame = &trace->frames.at[trace->stacks.at[stack].frame];
+        const struct trace_frame *frame = &trace->frames.at[trace_stack(trace, stack).frame];
         if (frame->frame.kind != FRAME_CUT)
             add_frame(entry, trace, frame);
-        stack = trace->stacks.at[stack].caller;
+        stack = trace_stack(trace, stack).caller;
     }
     if (entry->lines.count == before)
         add_pattern(entry, "fun", "*");
@@ -126,9 +126,10 @@ static void write_entry(FILE *out, struct run *run, const struct record *record,
     struct entry entry = {0};
     struct run_trace *source = &run->traces.at[run->processes.at[record_process(record)].trace_index];
     const struct trace *trace = source->trace;
-    run_take_stacks(run, source);
+    run_take_frames(run, source);
     add_kind(&entry, record);
-    add_stack(&entry, trace, record->group ? trace->sites.at[record->group->site].stack : record->finding->check.stack);
+    add_stack(&entry, trace,
+              record->group ? trace_site(trace, record->group->site).stack : record->finding->check.stack);
     const char *body = text_join(entry.lines.at, entry.lines.count, "\n   ", &entry.arena);
     if (!written || !(*map_put(written, map_hash_text(body)))++) {
         if (written)

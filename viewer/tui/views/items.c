@@ -10,9 +10,9 @@ uint64_t items_key(const struct item *item)
     return map_hash_pair((uint64_t)item->key.process << 32 | item->key.maker, item->key.id);
 }
 
-const struct site *items_site(const struct run *run, const struct item *item)
+struct site items_site(const struct run *run, const struct item *item)
 {
-    return &run->processes.at[item->key.process].trace->sites.at[item->site];
+    return trace_site(run->processes.at[item->key.process].trace, item->site);
 }
 
 const char *items_title(struct run *run, const struct item *item, struct arena *arena)
@@ -34,11 +34,11 @@ bool items_match(const struct lens *lens, const struct item *item, const char *t
 
 void items_point_at(struct run *run, const struct item *item, struct detail *detail)
 {
-    const struct site *site = items_site(run, item);
-    detail->chain = run_chain_of(run, item->key.process, site->stack);
+    struct site site = items_site(run, item);
+    detail->chain = run_chain_of(run, item->key.process, site.stack);
     detail->focus = run_blame_site(run, item->key.process, item->site);
-    if (site->class != CLASS_LOAN)
-        detail->subject = (struct subject){.classes = 1U << site->class, .chain = detail->chain};
+    if (site.class != CLASS_LOAN)
+        detail->subject = (struct subject){.classes = 1U << site.class, .chain = detail->chain};
 }
 
 void items_describe(struct page *page, const struct item *item, struct detail *detail)

@@ -4,7 +4,7 @@
 #include "viewer/tui/views/views.h"
 
 uint64_t items_key(const struct item *item);
-const struct site *items_site(const struct run *run, const struct item *item);
+struct site items_site(const struct run *run, const struct item *item);
 /* "struct session #12", or for a nameless block "block #12". */
 const char *items_title(struct run *run, const struct item *item, struct arena *arena);
 bool items_match(const struct lens *lens, const struct item *item, const char *text);

@@ -61,7 +61,7 @@ static void add_identity(struct object_page *object)
     const struct lens *lens = sheet->page.lens;
     const struct item *item = &object->detail.item;
     const char *text = items_title(lens->run, item, &sheet->arena);
-    if (item->size || items_site(lens->run, item)->class == CLASS_HEAP)
+    if (item->size || items_site(lens->run, item).class == CLASS_HEAP)
         text = arena_format(&sheet->arena, "%s, %s", text, text_counted(item->size, "byte", &sheet->arena));
     if (item->address)
         text = arena_format(&sheet->arena, "%s at 0x%" PRIx64, text, item->address);
@@ -97,7 +97,7 @@ static void add_life(struct object_page *object)
         add_event(object, "Born", birth, object->key.maker != object->key.process ? ", before a fork" : "");
     if (!death->position)
         return;
-    bool is_heap = items_site(sheet->page.lens->run, &detail->item)->class == CLASS_HEAP;
+    bool is_heap = items_site(sheet->page.lens->run, &detail->item).class == CLASS_HEAP;
     add_event(object, is_heap ? "Freed" : "Released", death,
               arena_format(&sheet->arena, ", aged %s%s",
                            text_duration(death->time - MIN(death->time, birth->time)).text,
