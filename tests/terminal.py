@@ -61,12 +61,13 @@ class Terminal:
         return self.press("Enter")
 
     def expect(self, *patterns, without=None):
-        """Waits for a screen that matches every pattern, and not `without`."""
+        """Waits for a screen that matches every pattern, and not `without`, and is not still being read."""
         deadline = time.monotonic() + PATIENCE
         while True:
             screen = self.screen()
             missing = [pattern for pattern in patterns if not re.search(pattern, screen, re.MULTILINE)]
-            if not missing and not (without and re.search(without, screen, re.MULTILINE)):
+            unwanted = [pattern for pattern in (without, "^ Reading") if pattern]
+            if not missing and not any(re.search(pattern, screen, re.MULTILINE) for pattern in unwanted):
                 return screen
             assert time.monotonic() < deadline, f"wanted {missing} without {without!r} on:\n{screen}"
             time.sleep(0.01)

@@ -6,12 +6,14 @@ import re
 import shlex
 import signal
 import subprocess
+import time
 import unicodedata
 
 import pytest
 
 from harness import LEAKTRAIL, SANITIZED
 from scripted import Trace, write
+from terminal import PATIENCE
 from shop import calls
 
 pytest_plugins = ["viewer_fixtures"]
@@ -148,14 +150,48 @@ def test_the_editor_gets_the_path_as_one_harmless_argument(terminal, work):
     terminal.press("e").expect("Cannot run the editor 'no-such-editor'")
 
 
-def test_long_work_can_be_cancelled(terminal, shop, work):
+@pytest.fixture
+def slow_viewer(terminal, shop, work):
+    """To it, all work is long work. What it draws after its first screen goes to the file `output` too."""
     clock = work.compile("viewer_slow_clock.c", "-shared", "-fPIC")
     terminal.start(f"LD_PRELOAD={clock} {VIEW} 2>errors")
     terminal.expect("q quit")
     terminal.pane("pipe-pane", "-O", f"cat >{work.path}/output")
-    terminal.press("p j Escape").expect("Cancelled", "at: end", "row 2/5")
-    terminal.press("q").expect("status 0")
-    assert b"Esc cancels" in (work.path / "output").read_bytes()
+    return terminal
+
+
+def output_of(slow_viewer):
+    slow_viewer.press("q").expect("status 0")
+    path, deadline = slow_viewer.work.path / "output", time.monotonic() + PATIENCE
+    while not (path.exists() and b"status 0" in path.read_bytes()):
+        assert time.monotonic() < deadline
+        time.sleep(0.01)
+    return path.read_bytes()
+
+
+def test_long_work_can_be_cancelled_with_the_keys_that_wait_for_it(slow_viewer):
+    slow_viewer.press("p j Escape").expect("Cancelled", "at: end", "row 1/5")
+    assert b"Esc cancels" in output_of(slow_viewer)
+
+
+def test_cancelling_a_tab_returns_to_the_one_before(slow_viewer):
+    slow_viewer.press("2 p").expect(r"\[2 Stacks\].*at: peak", "q quit")
+    slow_viewer.press("1 j Escape").expect("Cancelled", r"\[2 Stacks\].*at: peak")
+
+
+def test_text_typed_ahead_for_a_prompt_does_not_quit(slow_viewer):
+    slow_viewer.press("2 / r e a d _ r e q").expect("Search: read_req", "^>.*read_request")
+
+
+def test_a_page_that_takes_long_is_announced_at_once(slow_viewer):
+    slow_viewer.press("Enter").expect("Types > struct session", "q quit")
+    output = output_of(slow_viewer)
+    assert output.index(b"> struct session") < output.index(b"Esc cancels") < output.index(b"STACK")
+
+
+def test_a_page_is_not_loaded_for_keys_that_leave_it(slow_viewer):
+    slow_viewer.press("2 4 Enter BSpace 3").expect(r"\[3 Time\]", "q quit")
+    assert b"Stacks]" not in output_of(slow_viewer)
 
 
 @pytest.mark.parametrize("way, status", [("q", 0), ("C-c", 130), (signal.SIGTERM, 143), (signal.SIGHUP, 129),
@@ -192,6 +228,8 @@ def test_keys_that_the_terminal_spells_its_own_way_do_no_harm(viewer):
     viewer.expect("row 5/5")
     viewer.pane("send-keys", "-l", "\x1b[1;5Ak")
     viewer.expect(r"\[1 Types\]", "row 4/5", without="born:")
+    viewer.pane("send-keys", "-l", "\x1b[A\x1bOA")
+    viewer.expect("row 2/5", without="born:")
 
 
 def test_ctrl_l_repairs_the_screen(viewer):

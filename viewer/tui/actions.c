@@ -15,6 +15,7 @@
 #include "viewer/tui/prompt.h"
 #include "viewer/tui/terminal.h"
 #include "viewer/tui/views/views.h"
+#include "viewer/tui/waiting.h"
 
 enum { MAX_NUMBERED_NAMES = 1000, MAX_ENTRIES_AT_ONCE = 1000 };
 
@@ -50,7 +51,7 @@ static bool write_subject(struct page *page, FILE *out, report_writer *writer)
     else if (page->view == &time_view)
         query.show |= SHOW_CHECKS;
     query.paths = true;
-    struct progress progress = viewer_progress(page->viewer);
+    struct progress progress = waiting_begin(page->viewer);
     struct result result = {0};
     bool answered = page_ask(page->lens, &page->subject, &query, &result, &progress);
     if (answered)
@@ -117,7 +118,7 @@ static size_t write_entries(struct viewer *viewer, const struct detail *detail, 
     }
     struct result result = {0};
     struct query query = page_query(detail->lens, &detail->subject, BY_STACK);
-    struct progress progress = viewer_progress(viewer);
+    struct progress progress = waiting_begin(viewer);
     if (detail->subject.classes && !page_ask(detail->lens, &detail->subject, &query, &result, &progress))
         return 0;
     size_t count = result.groups.count <= MAX_ENTRIES_AT_ONCE ? result.groups.count : 0;

@@ -1,7 +1,5 @@
 #include "viewer/tui/dispatch.h"
 
-#include <string.h>
-
 #include "viewer/tui/actions.h"
 #include "viewer/tui/filter.h"
 #include "viewer/tui/panes.h"
@@ -9,21 +7,28 @@
 #include "viewer/tui/terminal.h"
 #include "viewer/tui/travel.h"
 #include "viewer/tui/views/views.h"
+#include "viewer/tui/waiting.h"
 
 static void search_again(struct viewer *viewer, int direction)
 {
+    struct progress progress = waiting_begin(viewer);
     if (!*viewer->search)
         viewer_say(viewer, STYLE_DOUBT, "Nothing to look for yet: press /");
-    else if (!page_search(viewer->page, viewer->search, direction))
+    else if (page_search(viewer->page, viewer->search, direction, &progress))
+        return;
+    else if (waiting_was_cancelled(viewer))
+        viewer_say(viewer, STYLE_DOUBT, "Cancelled");
+    else
         viewer_say(viewer, STYLE_DOUBT, "No match for '%s' in this view", viewer->search);
 }
 
 /* Each change of the text searches afresh from the row where the search began. */
 static bool search_as_typed(struct viewer *viewer, const char *text, void *origin)
 {
+    struct progress progress = waiting_until_a_key();
     page_select(viewer->page, *(size_t *)origin);
     snprintf(viewer->search, sizeof viewer->search, "%s", text);
-    return !*text || page_search(viewer->page, text, 0);
+    return !*text || page_search(viewer->page, text, 0, &progress);
 }
 
 static void search(struct viewer *viewer)
@@ -176,6 +181,16 @@ static void carry_out(struct viewer *viewer, enum request request)
     case REQUEST_NONE:
         viewer_say(viewer, STYLE_DOUBT, "That key does nothing; ? lists them all");
         break;
+    case REQUEST_QUIT:
+        viewer->quit = true;
+        break;
+    case REQUEST_STEP_BACK ... REQUEST_END:
+        viewer->playing = false;
+        travel_request(viewer->page->lens, request);
+        break;
+    case REQUEST_RANGE_FROM ... REQUEST_RANGE_CLEAR:
+        travel_request(viewer->page->lens, request);
+        break;
     default:
         page_move(viewer->page, request);
     }
@@ -184,19 +199,17 @@ static void carry_out(struct viewer *viewer, enum request request)
 void dispatch_key(struct viewer *viewer, int key)
 {
     if (key == FUNCTION_KEY(KEY_RESIZE)) {
-        viewer->page->arranged = false;
+        viewer_resize(viewer);
         return;
     }
     enum request request = key == TERMINAL_GONE ? REQUEST_QUIT : keys_request(key);
     *viewer->message.text = '\0';
-    viewer->quit |= request == REQUEST_QUIT;
-    if (travel_request(viewer->page->lens, request)) {
-        viewer->playing &= request >= REQUEST_RANGE_FROM;
-        return;
+    if (waiting_is_needed(viewer, request)) {
+        if (!waiting_load_for(viewer, request) || panes_request(viewer, request))
+            return;
+        struct page *page = viewer->page;
+        if (page->view->request && page->view->request(page, request))
+            return;
     }
-    viewer_load(viewer);
-    struct page *page = viewer->page;
-    if (!viewer->quit && !panes_request(viewer, request) &&
-        !(page->view->request && page->view->request(page, request)))
-        carry_out(viewer, request);
+    carry_out(viewer, request);
 }

@@ -94,6 +94,10 @@ static void list_totals(const struct lens *lens, figure_list *list)
 /* On a narrow screen the zeros go first, from the right; the first figure always stays. */
 static void draw_totals(const struct lens *lens, struct pen pen)
 {
+    if (!lens_is_loaded(lens)) {
+        pen_format(&pen, STYLE_MUTED, " %s", glyphs()->ellipsis);
+        return;
+    }
     figure_list list = {0};
     list_totals(lens, &list);
     pen_text(&pen, STYLE_MUTED, lens_looks_ahead(lens) ? " later: " : " ");

@@ -78,6 +78,12 @@ enum request keys_request(int key)
     return REQUEST_NONE;
 }
 
+bool keys_opens_prompt(enum request request)
+{
+    return request == REQUEST_SEARCH || request == REQUEST_FILTER || request == REQUEST_GO_TO ||
+           request == REQUEST_WRITE || request == REQUEST_SUPPRESS;
+}
+
 struct key_name keys_name(int key)
 {
     static const struct {

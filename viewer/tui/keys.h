@@ -1,7 +1,7 @@
 /* The one table of keys, which drives dispatch, the help page and the footer. */
 #pragma once
 
-#include <stddef.h>
+#include <stdbool.h>
 
 /* In the order of the help page. */
 enum request {
@@ -75,6 +75,7 @@ struct binding {
 extern const struct binding bindings[REQUEST_COUNT];
 
 enum request keys_request(int key);
+bool keys_opens_prompt(enum request request);
 
 struct key_name {
     char text[16];

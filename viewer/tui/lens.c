@@ -70,9 +70,18 @@ struct query lens_query(const struct lens *lens)
     return query;
 }
 
+bool lens_is_loaded(const struct lens *lens)
+{
+    return lens->summary_version == lens->now.version;
+}
+
 bool lens_load(struct lens *lens, const struct progress *progress)
 {
-    if (lens->summary_version == lens->now.version)
+    /* First, since they are drawn while the rest is waited for. */
+    if (lens->totals_version != lens->now.version)
+        lens->totals = timeline_totals(lens->run, &lens->now.filter.scope);
+    lens->totals_version = lens->now.version;
+    if (lens_is_loaded(lens))
         return true;
     struct query query = lens_query(lens);
     /* No groups are wanted. Naming what the views show all the same makes one reading of a scan serve both. */
@@ -80,7 +89,6 @@ bool lens_load(struct lens *lens, const struct progress *progress)
     query.filter.classes = 1U << CLASS_LOAN;
     if (!run_query(lens->run, &query, &lens->summary, progress))
         return false;
-    lens->totals = timeline_totals(lens->run, &query.filter.scope);
     lens->doubts.count = 0;
     verdict_doubts(lens->run, &query, &lens->doubts, &lens->summary.arena);
     lens->summary_version = lens->now.version;

@@ -39,7 +39,7 @@ struct lens {
     /* Private. */
     struct trends next_trends;
     bool working_on_trends, trends_zoomed;
-    unsigned versions, summary_version;
+    unsigned versions, summary_version, totals_version;
     struct arena arena; /* for the texts of settings */
 };
 
@@ -55,6 +55,7 @@ void lens_follow(struct lens *lens, const struct lens *leader);
 
 /* Returns false when cancelled. */
 bool lens_load(struct lens *lens, const struct progress *progress);
+bool lens_is_loaded(const struct lens *lens);
 /* Takes one short step of work on the trends. Returns false when there is none to take. */
 bool lens_work(struct lens *lens, const struct progress *progress);
 

@@ -6,11 +6,6 @@
 #include "viewer/model/made.h"
 #include "viewer/model/narrow.h"
 
-static const void *copy_items(struct arena *arena, const void *items, size_t count, size_t size)
-{
-    return arena_copy(arena, items, count * size);
-}
-
 struct page *page_create(const struct view *view, struct viewer *viewer, struct lens *lens, const char *title,
                          const struct subject *subject)
 {
@@ -19,9 +14,10 @@ struct page *page_create(const struct view *view, struct viewer *viewer, struct 
     page->title = arena_text(&page->arena, title);
     if (subject) {
         page->subject = *subject;
-        page->subject.path.functions =
-            copy_items(&page->arena, subject->path.functions, subject->path.count, sizeof *subject->path.functions);
-        page->subject.chains = copy_items(&page->arena, subject->chains, subject->chain_count, sizeof *subject->chains);
+        page->subject.path.functions = (const function_key *)arena_copy(&page->arena, subject->path.functions,
+                                                                        subject->path.count * sizeof(function_key));
+        page->subject.chains =
+            (const chain_id *)arena_copy(&page->arena, subject->chains, subject->chain_count * sizeof(chain_id));
     }
     return page;
 }
@@ -58,6 +54,20 @@ static void restore_selection(struct page *page)
     page->selected = page->count ? settle(page, MIN(row, page->count - 1), 1) : 0;
 }
 
+bool page_is_loaded(const struct page *page)
+{
+    return lens_is_loaded(page->lens) && page->loaded_version == page->lens->now.version;
+}
+
+void page_arrange(struct page *page)
+{
+    if (page->arranged)
+        return;
+    page->arranged = true;
+    page->view->arrange(page);
+    restore_selection(page);
+}
+
 bool page_load(struct page *page, const struct progress *progress)
 {
     struct lens *lens = page->lens;
@@ -70,11 +80,7 @@ bool page_load(struct page *page, const struct progress *progress)
         page->arranged = false;
     }
     lens->shown = lens->now;
-    if (!page->arranged) {
-        page->arranged = true;
-        page->view->arrange(page);
-        restore_selection(page);
-    }
+    page_arrange(page);
     return true;
 }
 
@@ -122,11 +128,11 @@ long page_distance(enum request request, int height, long count)
     return request <= REQUEST_LAST ? distances[request] : 0;
 }
 
-bool page_move(struct page *page, enum request request)
+void page_move(struct page *page, enum request request)
 {
     long all = (long)page->count, distance = page_distance(request, page->height, all);
     if (!distance)
-        return false;
+        return;
     long last_top = MAX(all - page->height, 0), row = (long)page->selected + distance;
     if (page->view->scrolls || labs(distance) > 1)
         page->top = MIN(MAX((long)page->top + distance, 0), last_top);
@@ -134,19 +140,22 @@ bool page_move(struct page *page, enum request request)
         page->selected = page->top;
     else if (all)
         page_select(page, settle(page, MIN(MAX(row, 0), all - 1), distance < 0 ? -1 : 1));
-    return true;
 }
 
-bool page_search(struct page *page, const char *text, int direction)
+bool page_search(struct page *page, const char *text, int direction, const struct progress *progress)
 {
+    enum { ROWS_PER_REPORT = 1024 };
     if (page->view->search)
         return page->view->search(page, text, direction);
-    for (size_t i = direction != 0; page->view->matches && i < page->count + (direction != 0); i++) {
-        size_t row = (page->selected + (direction < 0 ? page->count - i : i)) % page->count;
+    for (size_t tried = 0; page->view->matches && tried < page->count; tried++) {
+        size_t distance = tried + (direction != 0);
+        size_t row = (page->selected + (direction < 0 ? page->count - distance : distance)) % page->count;
         if (page->view->matches(page, row, text)) {
             page_select(page, page->view->scrolls ? row : settle(page, row, -1));
             return true;
         }
+        if ((tried + 1) % ROWS_PER_REPORT == 0 && !progress->report(progress->context, tried, page->count))
+            break;
     }
     return false;
 }

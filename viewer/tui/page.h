@@ -105,6 +105,9 @@ void page_free(struct page *page);
 
 /* Brings the page up to date with its lens. Returns false when cancelled. */
 bool page_load(struct page *page, const struct progress *progress);
+bool page_is_loaded(const struct page *page);
+/* Makes the rows of a loaded page anew, if they are not `arranged`. */
+void page_arrange(struct page *page);
 
 struct query page_query(const struct lens *lens, const struct subject *subject, enum grouping by);
 /* Answers a query made by page_query, with the subject's path and the lens's `freed` applied. */
@@ -114,9 +117,10 @@ bool page_ask(const struct lens *lens, const struct subject *subject, const stru
 void page_select(struct page *page, size_t row);
 /* How far a request moves in a list of `count` rows of which `height` are shown; 0 if it is no move. */
 long page_distance(enum request request, int height, long count);
-/* Carries out a request that moves the selection, and returns false for any other. */
-bool page_move(struct page *page, enum request request);
-/* Selects the next row that matches in that direction, going round; direction 0 accepts the selected row. */
-bool page_search(struct page *page, const char *text, int direction);
+/* Carries out a request that moves the selection, and ignores any other. */
+void page_move(struct page *page, enum request request);
+/* Selects the next row that matches in that direction, going round; direction 0 accepts the selected row. Returns
+ * false if there is none, or when cancelled. */
+bool page_search(struct page *page, const char *text, int direction, const struct progress *progress);
 /* Scrolls so that the selection is among `height` rows. */
 void page_scroll(struct page *page, int height);

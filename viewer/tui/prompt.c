@@ -13,6 +13,8 @@ enum { WAIT_MILLISECONDS = 1000 };
 struct editor {
     char *text;
     size_t cursor; /* in bytes */
+    bool changed;  /* since the prompt's `changed` last ran to its end */
+    bool unmatched;
 };
 
 static bool continues_character(char byte)
@@ -97,10 +99,11 @@ static void edit(struct editor *editor, int key)
     }
 }
 
-static void draw(struct viewer *viewer, const struct prompt *prompt, size_t cursor, bool matches)
+static void draw(struct viewer *viewer, const struct prompt *prompt, const struct editor *editor)
 {
     const struct box lines = {LINES - 2, 0, 2, COLS};
     struct pen above = pen_in(lines, 0), pen = pen_in(lines, 1);
+    page_arrange(viewer->page);
     screen_paint(viewer);
     if (prompt->complaint || prompt->advice) {
         pen_clear(above);
@@ -109,45 +112,54 @@ static void draw(struct viewer *viewer, const struct prompt *prompt, size_t curs
     }
     pen_clear(pen);
     pen.end--;
-    if (!matches)
+    if (editor->unmatched)
         pen_last(&pen, STYLE_BAD, " no match");
     pen_format(&pen, STYLE_ACCENT, " %s", prompt->label);
-    pen_tail(&pen, STYLE_PLAIN, arena_copy(&viewer->scratch, prompt->text, cursor));
+    pen_tail(&pen, STYLE_PLAIN, arena_copy(&viewer->scratch, prompt->text, editor->cursor));
     int column = pen.x;
-    pen_text(&pen, STYLE_PLAIN, prompt->text + cursor);
+    pen_text(&pen, STYLE_PLAIN, prompt->text + editor->cursor);
     move(pen.y, column);
     refresh();
 }
 
+/* What was typed is shown before `changed` is called, since that can take a while. */
+static void respond(struct viewer *viewer, struct prompt *prompt, struct editor *editor)
+{
+    draw(viewer, prompt, editor);
+    if (!editor->changed || !prompt->changed)
+        return;
+    bool matches = prompt->changed(viewer, prompt->text, prompt->context);
+    if (terminal_peek() != NO_KEY)
+        return;
+    editor->changed = false;
+    editor->unmatched = !matches;
+    draw(viewer, prompt, editor);
+}
+
 bool prompt_ask(struct viewer *viewer, struct prompt *prompt)
 {
-    struct editor editor = {prompt->text, strlen(prompt->text)};
-    bool matches = true, changed = false;
+    struct editor editor = {.text = prompt->text, .cursor = strlen(prompt->text)};
     int key = 0;
     viewer->playing = false;
     curs_set(1);
     while (!viewer->quit && key != '\n' && key != ESCAPE) {
-        if (key != NO_KEY && terminal_peek() == NO_KEY) {
-            matches = !changed || !prompt->changed ? matches : prompt->changed(viewer, prompt->text, prompt->context);
-            changed = false;
-            viewer_load(viewer);
-            if (viewer->quit)
-                break;
-            draw(viewer, prompt, editor.cursor, matches);
-        }
+        if (key != NO_KEY && terminal_peek() == NO_KEY)
+            respond(viewer, prompt, &editor);
         key = terminal_key(WAIT_MILLISECONDS);
         viewer->quit |= key == TERMINAL_GONE;
         if (key == FUNCTION_KEY(KEY_RESIZE)) {
-            viewer->page->arranged = false;
+            viewer_resize(viewer);
+        } else if (key == CONTROL('l')) {
+            clearok(curscr, true);
         } else if (key >= 0 && key != '\n') {
             edit(&editor, key);
             prompt->complaint = NULL;
-            changed = true;
+            editor.changed = true;
         }
     }
     curs_set(0);
-    if (key == '\n' && changed && prompt->changed)
+    if (key == '\n' && editor.changed && prompt->changed)
         prompt->changed(viewer, prompt->text, prompt->context);
-    viewer_load(viewer);
+    page_arrange(viewer->page);
     return key == '\n' && !viewer->quit;
 }

@@ -53,11 +53,11 @@ static void draw_trail(struct page *page, struct pen pen)
 {
     struct arena *scratch = &page->viewer->scratch;
     pen_wash(&pen, STYLE_BAR);
-    if (page->count && !page->view->draw_body)
+    if (page_is_loaded(page) && page->count && !page->view->draw_body)
         pen_last(&pen, STYLE_PLAIN,
                  arena_format(scratch, "  %s %s/%s ", page->view->scrolls ? "line" : "row",
                               text_count(page->selected + 1).text, text_count(page->count).text));
-    if (page->shown.count && pen_room(&pen) > 40)
+    if (page_is_loaded(page) && page->shown.count && pen_room(&pen) > 40)
         pen_last(&pen, STYLE_PLAIN, arena_format(scratch, "  %s ", words_shown(page, scratch)));
     pen_skip(&pen, 1);
     pen_tail(&pen, STYLE_PLAIN, trail_of(page, scratch));
@@ -120,24 +120,42 @@ static int detail_height(const struct viewer *viewer, int room)
     return room * 47 / 100;
 }
 
+static bool is_too_small(void)
+{
+    return LINES < MIN_LINES || COLS < MIN_COLUMNS;
+}
+
+static struct pen footer_pen(void)
+{
+    return pen_in((struct box){.top = LINES - 1, .height = 1, .width = COLS}, 0);
+}
+
+/* Paints the header and the chart. Returns the room below them, and that of the trail. */
+static struct box paint_top(struct viewer *viewer, struct box *trail)
+{
+    struct box rest = {.height = LINES - 1, .width = COLS};
+    *trail = box_take_bottom(&rest, LINES >= 10);
+    box_take_top(&rest, header_draw(viewer, rest));
+    draw_chart(viewer, &rest);
+    return rest;
+}
+
 void screen_paint(struct viewer *viewer)
 {
-    struct box rest = {0, 0, LINES, COLS};
     arena_free(&viewer->scratch);
     erase();
-    if (LINES < MIN_LINES || COLS < MIN_COLUMNS) {
-        struct pen pen = pen_in(rest, 0);
+    if (is_too_small()) {
+        struct pen pen = pen_in((struct box){.height = 1, .width = COLS}, 0);
         pen_text(&pen, STYLE_PLAIN, "Too small; q quits");
         return;
     }
-    draw_footer(viewer, pen_in(box_take_bottom(&rest, 1), 0));
-    struct box trail = box_take_bottom(&rest, LINES >= 10);
-    box_take_top(&rest, header_draw(viewer, rest));
-    draw_chart(viewer, &rest);
+    struct box trail, rest = paint_top(viewer, &trail);
     struct box details = box_take_bottom(&rest, detail_height(viewer, rest.height));
     draw_list(viewer->page, rest);
     panes_draw(viewer, details);
     draw_trail(viewer->page, pen_in(trail, 0));
+    draw_footer(viewer, footer_pen());
+    viewer->rows_top = rest.top;
 }
 
 void screen_draw(struct viewer *viewer)
@@ -146,9 +164,31 @@ void screen_draw(struct viewer *viewer)
     refresh();
 }
 
-void screen_draw_progress(uint64_t done, uint64_t total)
+void screen_draw_unloaded(struct viewer *viewer)
 {
-    struct pen pen = pen_in((struct box){LINES - 1, 0, 1, COLS}, 0);
+    struct box trail;
+    if (is_too_small())
+        return;
+    arena_free(&viewer->scratch);
+    for (int line = 0; line < viewer->rows_top; line++)
+        pen_clear(pen_in((struct box){.height = LINES, .width = COLS}, line));
+    if (paint_top(viewer, &trail).top != viewer->rows_top) {
+        viewer->rows_top = 0;
+        erase();
+        paint_top(viewer, &trail);
+    }
+    draw_trail(viewer->page, pen_in(trail, 0));
+    struct pen footer = footer_pen();
+    pen_clear(footer);
+    pen_text(&footer, STYLE_BOLD, " Reading");
+    refresh();
+}
+
+void screen_draw_progress(const struct viewer *viewer, bool old_rows, uint64_t done, uint64_t total)
+{
+    for (int line = viewer->rows_top; old_rows && viewer->rows_top && line < LINES - 2; line++)
+        mvchgat(line, 0, -1, A_DIM, 0, NULL);
+    struct pen pen = footer_pen();
     double share = done < total ? (double)done / (double)total : total != 0;
     int filled = (int)(share * PROGRESS_WIDTH);
     pen_clear(pen);

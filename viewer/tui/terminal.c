@@ -81,13 +81,26 @@ static bool can_move_cursor(void)
 }
 
 /* Terminals disagree with their descriptions about these more often than about any others. */
-static void accept_every_home_and_end(void)
+static void accept_every_spelling(void)
 {
-    static const char *const spellings[][2] = {{"\33[H", "\33[F"}, {"\33OH", "\33OF"}, {"\33[1~", "\33[4~"}};
-    for (size_t i = 0; i < sizeof spellings / sizeof *spellings; i++) {
-        define_key(spellings[i][0], KEY_HOME);
-        define_key(spellings[i][1], KEY_END);
-    }
+    static const struct {
+        int key;
+        const char *spellings[3];
+    } keys[] = {
+        {KEY_UP, {"\33[A", "\33OA"}},
+        {KEY_DOWN, {"\33[B", "\33OB"}},
+        {KEY_RIGHT, {"\33[C", "\33OC"}},
+        {KEY_LEFT, {"\33[D", "\33OD"}},
+        {KEY_HOME, {"\33[H", "\33OH", "\33[1~"}},
+        {KEY_END, {"\33[F", "\33OF", "\33[4~"}},
+        {KEY_PPAGE, {"\33[5~"}},
+        {KEY_NPAGE, {"\33[6~"}},
+        {KEY_DC, {"\33[3~"}},
+        {KEY_BTAB, {"\33[Z"}},
+    };
+    for (size_t i = 0; i < sizeof keys / sizeof *keys; i++)
+        for (size_t j = 0; j < 3 && keys[i].spellings[j]; j++)
+            define_key(keys[i].spellings[j], keys[i].key);
 }
 
 bool terminal_open(struct error *error)
@@ -99,8 +112,9 @@ bool terminal_open(struct error *error)
     screen = can_move_cursor() ? newterm(NULL, stdout, stdin) : NULL;
     if (!screen) {
         const char *name = getenv("TERM");
-        return error_set(error, "cannot draw on a terminal of type '%s'; set TERM, or use `leaktrail report`",
-                         name ? name : "");
+        return error_set(
+            error, "cannot draw on a terminal of type '%s'; set TERM, as to xterm-256color, or use `leaktrail report`",
+            name ? name : "");
     }
     prepare_leave_sequence();
     in_use = true;
@@ -110,7 +124,7 @@ bool terminal_open(struct error *error)
     nonl();
     curs_set(0);
     keypad(stdscr, true);
-    accept_every_home_and_end();
+    accept_every_spelling();
     typeahead(-1);
     if (!getenv("ESCDELAY"))
         set_escdelay(ESCAPE_MILLISECONDS);
@@ -179,24 +193,16 @@ int terminal_key(int milliseconds)
     return key;
 }
 
-int terminal_peek(void)
+int terminal_peek_at(int index)
 {
-    fill_queue(0);
-    return queued ? queue[0] : NO_KEY;
+    if (index == 0)
+        fill_queue(0);
+    return index < queued ? queue[index] : NO_KEY;
 }
 
-bool terminal_cancelled(void)
+void terminal_drop(int count)
 {
-    fill_queue(0);
-    for (int i = 0; i < queued; i++) {
-        if (queue[i] == TERMINAL_GONE)
-            return true;
-        if (queue[i] == ESCAPE) {
-            drop_keys(0, i + 1);
-            return true;
-        }
-    }
-    return false;
+    drop_keys(0, count);
 }
 
 /* As system() does, this leaves Ctrl-C and Ctrl-\ to the program. After Ctrl-Z, curses must not redraw. */

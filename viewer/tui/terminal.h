@@ -16,10 +16,15 @@ void terminal_close(void);
 
 /* The next key, or NO_KEY after `milliseconds`. Every spelling of Enter is '\n', and of Backspace '\b'. */
 int terminal_key(int milliseconds);
-/* The key that terminal_key would return at once, or NO_KEY. */
-int terminal_peek(void);
-/* Whether Esc was typed or the terminal is gone. Other keys stay queued, unless they came before that Esc. */
-bool terminal_cancelled(void);
+/* The key that has `index` others before it in the queue, or NO_KEY. Index 0 takes in what was typed. */
+int terminal_peek_at(int index);
+/* Forgets the next keys, which must have been peeked at. */
+void terminal_drop(int count);
+
+static inline int terminal_peek(void)
+{
+    return terminal_peek_at(0);
+}
 
 /* Lends the terminal to a program until it ends. Returns its wait status, or -1 with errno set. */
 int terminal_run(char *const arguments[]);

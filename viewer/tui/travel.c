@@ -87,37 +87,43 @@ static void set_range(struct lens *lens, enum request request)
     lens_changed(lens);
 }
 
-bool travel_request(struct lens *lens, enum request request)
+bool travel_takes(enum request request)
+{
+    return (request >= REQUEST_STEP_BACK && request <= REQUEST_END) ||
+           (request >= REQUEST_RANGE_FROM && request <= REQUEST_RANGE_CLEAR);
+}
+
+void travel_request(struct lens *lens, enum request request)
 {
     switch (request) {
     case REQUEST_STEP_BACK:
     case REQUEST_STEP:
         lens_go_to(lens, moment_after(lens, request == REQUEST_STEP ? 1 : -1, lens->columns));
-        return true;
+        break;
     case REQUEST_JUMP_BACK:
     case REQUEST_JUMP:
         jump(lens, request == REQUEST_JUMP ? 1 : -1);
-        return true;
+        break;
     case REQUEST_EVENT_BACK:
     case REQUEST_EVENT:
         step_event(lens, request == REQUEST_EVENT ? 1 : -1);
-        return true;
+        break;
     case REQUEST_START:
         lens_go_to(lens, travel_start(lens));
-        return true;
+        break;
     case REQUEST_PEAK:
         lens_go_to(lens, moment_of_peak(lens->run, &lens->now.filter.scope));
-        return true;
+        break;
     case REQUEST_END:
         lens_go_to(lens, (struct moment){0});
-        return true;
+        break;
     case REQUEST_RANGE_FROM:
     case REQUEST_RANGE_TO:
     case REQUEST_RANGE_CLEAR:
         set_range(lens, request);
-        return true;
+        break;
     default:
-        return false;
+        break;
     }
 }
 

@@ -4,8 +4,10 @@
 #include "viewer/tui/keys.h"
 #include "viewer/tui/lens.h"
 
-/* Carries out a request that moves the cursor or sets the range, and returns false for any other. */
-bool travel_request(struct lens *lens, enum request request);
+/* Whether a request moves the cursor or sets the range. */
+bool travel_takes(enum request request);
+/* Carries out such a request. */
+void travel_request(struct lens *lens, enum request request);
 /* One frame of playing; returns false on reaching the end of the window. */
 bool travel_play(struct lens *lens);
 void travel_zoom(struct lens *lens, bool in);

@@ -7,20 +7,15 @@
 #include "viewer/tui/screen.h"
 #include "viewer/tui/terminal.h"
 #include "viewer/tui/travel.h"
+#include "viewer/tui/waiting.h"
 
 enum { PLAY_MILLISECONDS = 80, FOLLOW_MILLISECONDS = 500, IDLE_MILLISECONDS = 1000, WORK_MILLISECONDS = 100 };
 
 enum { LARGE_ARRAY_BYTES = 4 << 20 };
 
-static bool no_key_waits(void *context, uint64_t done, uint64_t total)
-{
-    (void)context, (void)done, (void)total;
-    return terminal_peek() == NO_KEY;
-}
-
 static bool work_a_step(struct viewer *viewer)
 {
-    const struct progress progress = {no_key_waits, NULL};
+    const struct progress progress = waiting_until_a_key();
     struct page *page = viewer->page;
     if (page->view->work && page->view->work(page, &progress))
         return viewer->stale = true;
@@ -34,9 +29,9 @@ static bool work_a_step(struct viewer *viewer)
 /* Does what can wait, until a key comes or it is time to draw. Returns whether any is left. */
 static bool work(struct viewer *viewer, uint64_t milliseconds)
 {
-    uint64_t deadline = viewer_milliseconds() + milliseconds;
+    uint64_t deadline = waiting_milliseconds() + milliseconds;
     while (work_a_step(viewer))
-        if (terminal_peek() != NO_KEY || viewer_milliseconds() >= deadline)
+        if (terminal_peek() != NO_KEY || waiting_milliseconds() >= deadline)
             return true;
     return false;
 }
@@ -54,7 +49,7 @@ static void follow(struct viewer *viewer)
 
 static void tick(struct viewer *viewer, uint64_t *play_at, uint64_t *follow_at)
 {
-    uint64_t now = viewer_milliseconds();
+    uint64_t now = waiting_milliseconds();
     if (viewer->playing && now >= *play_at) {
         viewer->playing = travel_play(viewer->page->lens);
         viewer->stale = true;
@@ -62,18 +57,29 @@ static void tick(struct viewer *viewer, uint64_t *play_at, uint64_t *follow_at)
     }
     if (viewer_is_following(viewer) && now >= *follow_at) {
         follow(viewer);
-        viewer_load(viewer);
+        waiting_load_to_draw(viewer, true);
         /* A large heap is looked at less often, so that following takes at most a fifth of a core. */
-        *follow_at = viewer_milliseconds() + MAX(FOLLOW_MILLISECONDS, 4 * (viewer_milliseconds() - now));
+        *follow_at = waiting_milliseconds() + MAX(FOLLOW_MILLISECONDS, 4 * (waiting_milliseconds() - now));
     }
 }
 
 static int patience(const struct viewer *viewer, uint64_t play_at, uint64_t follow_at)
 {
-    uint64_t now = viewer_milliseconds(), until = now + IDLE_MILLISECONDS;
+    uint64_t now = waiting_milliseconds(), until = now + IDLE_MILLISECONDS;
     until = viewer->playing ? MIN(until, play_at) : until;
     until = viewer_is_following(viewer) ? MIN(until, follow_at) : until;
     return until > now ? (int)(until - now) : 0;
+}
+
+/* Returns whether there is more to do without a key. */
+static bool draw_and_work(struct viewer *viewer)
+{
+    if (!waiting_load_to_draw(viewer, viewer->playing))
+        return true;
+    if (viewer->stale)
+        screen_draw(viewer);
+    viewer->stale = false;
+    return work(viewer, viewer->playing ? PLAY_MILLISECONDS : WORK_MILLISECONDS) || viewer->stale;
 }
 
 /* Keys that are waiting are all carried out before anything is drawn. */
@@ -85,13 +91,9 @@ static void converse(struct viewer *viewer)
         bool busy = false;
         if (terminal_peek() == NO_KEY) {
             tick(viewer, &play_at, &follow_at);
-            viewer_load(viewer);
-            if (viewer->stale && !viewer->quit)
-                screen_draw(viewer);
-            viewer->stale = false;
-            busy = viewer->quit || work(viewer, viewer->playing ? PLAY_MILLISECONDS : WORK_MILLISECONDS);
+            busy = draw_and_work(viewer);
         }
-        int key = terminal_key(busy || viewer->stale ? 0 : patience(viewer, play_at, follow_at));
+        int key = terminal_key(busy ? 0 : patience(viewer, play_at, follow_at));
         if (key != NO_KEY) {
             dispatch_key(viewer, key);
             viewer->stale = true;
@@ -116,8 +118,8 @@ static bool run_viewer(struct viewer *viewer, struct error *error)
     bool opened = terminal_open(error);
     if (opened) {
         viewer_show_tab(viewer, viewer->comparing ? TAB_CHANGES : TAB_TYPES);
-        viewer_load(viewer);
-        if (!viewer->comparing)
+        viewer->loaded_tab = TAB_COUNT;
+        if (waiting_load_for(viewer, REQUEST_NONE) && !viewer->comparing)
             show_worst_tab(viewer);
         converse(viewer);
         terminal_close();

@@ -1,13 +1,8 @@
 #include "viewer/tui/viewer.h"
 
 #include <stdarg.h>
-#include <time.h>
 
-#include "viewer/tui/screen.h"
-#include "viewer/tui/terminal.h"
 #include "viewer/tui/views/views.h"
-
-enum { QUIET_MILLISECONDS = 200, PROGRESS_MILLISECONDS = 50 };
 
 static const struct {
     const char *name;
@@ -31,6 +26,7 @@ static void show_page(struct viewer *viewer, struct page *page)
 {
     viewer->page = page;
     viewer->pane = PANE_LIST;
+    viewer->rows_top = 0;
     page->arranged = false; /* the width may have changed meanwhile */
 }
 
@@ -94,68 +90,22 @@ void viewer_replace(struct viewer *viewer, struct page *page)
     show_page(viewer, page);
 }
 
+void viewer_resize(struct viewer *viewer)
+{
+    viewer->page->arranged = false;
+    viewer->rows_top = 0;
+}
+
 bool viewer_is_following(const struct viewer *viewer)
 {
     return viewer->options.follow && run_condition(viewer->lenses[NEW].run) == TRACE_GROWING;
-}
-
-uint64_t viewer_milliseconds(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (uint64_t)now.tv_sec * 1000 + now.tv_nsec / 1000000;
-}
-
-/* Until progress is on the screen, Esc keeps its usual meaning. */
-static bool report_progress(void *context, uint64_t done, uint64_t total)
-{
-    struct viewer *viewer = context;
-    uint64_t now = viewer_milliseconds();
-    if (now < viewer->busy_since + QUIET_MILLISECONDS || now < viewer->busy_drawn + PROGRESS_MILLISECONDS)
-        return true;
-    viewer->busy_drawn = now;
-    screen_draw_progress(done, total);
-    int key = terminal_peek();
-    viewer->quit |= key == TERMINAL_GONE || keys_request(key) == REQUEST_QUIT;
-    return !viewer->quit && !terminal_cancelled();
-}
-
-struct progress viewer_progress(struct viewer *viewer)
-{
-    viewer->busy_since = viewer_milliseconds();
-    return (struct progress){report_progress, viewer};
-}
-
-static void retreat(struct viewer *viewer)
-{
-    struct lens *lens = viewer->page->lens;
-    viewer->playing = false;
-    viewer_say(viewer, STYLE_DOUBT, "Cancelled");
-    if (lens->now.version != lens->shown.version)
-        lens->now = lens->shown;
-    else if (viewer_back(viewer))
-        return;
-    else if (viewer->tab != TAB_TYPES && viewer->tab != TAB_CHANGES)
-        viewer_show_tab(viewer, TAB_TYPES);
-    else
-        viewer->quit = true;
-}
-
-void viewer_load(struct viewer *viewer)
-{
-    while (!viewer->quit) {
-        struct progress progress = viewer_progress(viewer);
-        if (page_load(viewer->page, &progress))
-            return;
-        retreat(viewer);
-    }
 }
 
 struct detail viewer_detail(struct viewer *viewer)
 {
     struct page *page = viewer->page;
     struct detail detail = {.lens = page->lens};
-    if (page->count && page->view->describe)
+    if (page->count && page->view->describe && page_is_loaded(page))
         page->view->describe(page, &detail);
     return detail;
 }

@@ -18,6 +18,16 @@ struct pane_position {
     int height;       /* of the panes as last drawn */
 };
 
+/* The work that the user is waiting for. Private to waiting.c. */
+struct waiting {
+    enum request request; /* to be carried out afterwards */
+    bool for_page;        /* so that the page cannot be drawn meanwhile */
+    bool gives_way, unasked;
+    uint64_t began;
+    uint64_t looked, drawn; /* when keys were last looked at and progress drawn, in milliseconds since then */
+    bool announced, cancelled, overtaken;
+};
+
 struct viewer {
     struct tui_options options;
     bool comparing;
@@ -25,6 +35,7 @@ struct viewer {
     struct lens lenses[2]; /* by OLD and NEW; only NEW outside a diff */
     int side;
     enum tab tab;
+    enum tab loaded_tab;              /* the last that was loaded in full, or TAB_COUNT */
     struct page *roots[2][TAB_COUNT]; /* made on first use; the changes are NEW's */
     struct page *page;
     enum pane pane;
@@ -35,9 +46,9 @@ struct viewer {
     struct error message; /* shown in the footer until the next key */
     enum style message_style;
     bool playing, quit;
-    bool stale;           /* work has changed what is on the screen */
-    uint64_t busy_since;  /* when the work that the user is waiting for began */
-    uint64_t busy_drawn;  /* when its progress was last drawn */
+    bool stale;   /* work has changed what is on the screen */
+    int rows_top; /* the line at which the screen has the rows of this page, or 0 */
+    struct waiting waiting;
     struct arena scratch; /* emptied for each frame */
 };
 
@@ -52,15 +63,11 @@ struct page *viewer_open(struct viewer *viewer, const struct view *view, struct 
 void viewer_replace(struct viewer *viewer, struct page *page);
 /* Returns false at the top. */
 bool viewer_back(struct viewer *viewer);
+/* Call when the terminal has a new size. */
+void viewer_resize(struct viewer *viewer);
 
-/* Brings the current page up to date. If the user cancels that, it returns to what was there before. */
-void viewer_load(struct viewer *viewer);
-/* For work that the user waits for: shows progress once it takes long, and stops at Esc. */
-struct progress viewer_progress(struct viewer *viewer);
 /* About the selected row; its texts are in `scratch`. */
 struct detail viewer_detail(struct viewer *viewer);
 
 void viewer_say(struct viewer *viewer, enum style style, const char *format, ...) __attribute__((format(printf, 3, 4)));
 bool viewer_is_following(const struct viewer *viewer);
-/* Of a monotonic clock. */
-uint64_t viewer_milliseconds(void);

@@ -1,43 +1,70 @@
 /* Handles by kind, each kind with its first handles under it in order of creation. */
-#include "viewer/model/made.h"
 #include "viewer/model/text.h"
 #include "viewer/tui/views/items.h"
 #include "viewer/tui/views/table.h"
+#include "viewer/tui/waiting.h"
 #include "viewer/tui/words.h"
 
 enum { KINDS_UNFOLDED = 16, FEW_HANDLES = 12, MAX_HANDLES_LISTED = 1000 };
 
 struct handles_page {
     struct table_page table;
-    item_list items; /* one for each row; zeroed for a kind */
+    item_list items;         /* one for each row; zeroed for a kind */
+    ARRAY(item_list) listed; /* by group, the first handles of the kinds that were unfolded */
 };
+
+static void forget_listed(struct handles_page *handles)
+{
+    array_each(items, &handles->listed)
+        array_free(items);
+    array_free(&handles->listed);
+}
 
 static void release(struct page *page)
 {
+    forget_listed((struct handles_page *)page);
     array_free(&((struct handles_page *)page)->items);
     table_release(page);
 }
 
 static bool load(struct page *page, const struct progress *progress)
 {
-    return table_load((struct table_page *)page, BY_TYPE, false, progress);
+    struct handles_page *handles = (struct handles_page *)page;
+    if (!table_load(&handles->table, BY_TYPE, false, progress))
+        return false;
+    forget_listed(handles);
+    array_resize(&handles->listed, handles->table.result.groups.count);
+    return true;
 }
 
-static void add_kind(struct handles_page *handles, struct row kind, bool early)
+/* NULL when cancelled. */
+static const item_list *handles_of(struct handles_page *handles, const struct group *kind,
+                                   const struct progress *progress)
+{
+    const struct result *result = &handles->table.result;
+    item_list *listed = &handles->listed.at[kind - result->groups.at], all = {0};
+    if (!listed->count && !run_list_objects(handles->table.page.lens->run, &result->query, kind, &all, progress))
+        return NULL;
+    for (size_t i = 0; i < all.count && i < MAX_HANDLES_LISTED; i++)
+        array_push(listed, all.at[i]);
+    array_free(&all);
+    return listed;
+}
+
+static void add_kind(struct handles_page *handles, struct row kind, bool early, const struct progress *progress)
 {
     struct table_page *table = &handles->table;
-    item_list items = {0};
     if (!table->page.lens->now.freed)
         kind.fold = table_fold(table, kind.key, early && kind.tally.count <= FEW_HANDLES);
+    const item_list *items = kind.fold == UNFOLDED ? handles_of(handles, kind.group, progress) : NULL;
+    if (kind.fold == UNFOLDED && !items)
+        table_set_fold(table, &kind, FOLDED);
     array_push(&table->rows, kind);
     array_push(&handles->items, (struct item){0});
-    if (kind.fold == UNFOLDED)
-        run_list_objects(table->page.lens->run, &table->result.query, kind.group, &items, NULL);
-    for (size_t i = 0; i < items.count && i < MAX_HANDLES_LISTED; i++) {
-        array_push(&table->rows, (struct row){.key = items_key(&items.at[i]), .group = kind.group, .depth = 1});
-        array_push(&handles->items, items.at[i]);
+    for (size_t i = 0; items && i < items->count; i++) {
+        array_push(&table->rows, (struct row){.key = items_key(&items->at[i]), .group = kind.group, .depth = 1});
+        array_push(&handles->items, items->at[i]);
     }
-    array_free(&items);
 }
 
 static void arrange(struct page *page)
@@ -49,8 +76,9 @@ static void arrange(struct page *page)
         array_push(&kinds, table_row(table, group, group->type, 0));
     table_sort(table, &kinds);
     table->rows.count = handles->items.count = 0;
+    struct progress progress = waiting_begin(page->viewer);
     for (size_t i = 0; i < kinds.count; i++)
-        add_kind(handles, kinds.at[i], i < KINDS_UNFOLDED);
+        add_kind(handles, kinds.at[i], i < KINDS_UNFOLDED, &progress);
     array_free(&kinds);
     page->count = table->rows.count;
 }

@@ -1,6 +1,7 @@
 #include "viewer/tui/views/items.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 #include "viewer/model/text.h"
 #include "viewer/tui/words.h"
@@ -28,6 +29,9 @@ bool items_match(const struct lens *lens, const struct item *item, const char *t
     if (words_contain(item->label, text) || words_contain(item->via, text) ||
         words_contain(words_state(lens, item->state), text))
         return true;
+    /* Formatting would take most of the time of a search through a long list. */
+    if (text[strspn(text, "#0123456789abcdefxABCDEFX ")])
+        return false;
     snprintf(names, sizeof names, item->address ? "#%" PRIu64 " 0x%" PRIx64 : "#%" PRIu64, item->key.id, item->address);
     return words_contain(names, text);
 }

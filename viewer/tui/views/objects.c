@@ -7,21 +7,22 @@
 #include "viewer/tui/views/items.h"
 #include "viewer/tui/words.h"
 
-enum { LONG_LIST = 200000 };
+enum { LONG_LIST = 200000, DIGIT_BITS = 11, DIGITS = 1 << DIGIT_BITS };
 enum item_order { BY_AGE, BY_SIZE, BY_HOLDINGS, ITEM_ORDERS };
 
 /* Sorting these rather than the items keeps a list of a million quick and small. */
-struct place {
+struct weighed_item {
     uint64_t weight;
-    size_t item;
+    size_t index;
 };
+
+typedef ARRAY(struct weighed_item) item_ranking;
 
 struct objects {
     struct page page;
-    item_list items;            /* oldest first */
-    ARRAY(struct place) places; /* empty when sorted by age */
+    item_list items;      /* oldest first */
+    item_ranking ranking; /* empty when sorted by age */
     enum item_order order;
-    bool sorted;
 };
 
 /* A long list takes so much memory that it is given up before the next is loaded, and while an object is open. */
@@ -29,9 +30,44 @@ static void unload(struct page *page)
 {
     struct objects *objects = (struct objects *)page;
     array_free(&objects->items);
-    array_free(&objects->places);
-    objects->sorted = false;
+    array_free(&objects->ranking);
     page->loaded_version = page->count = 0;
+}
+
+/* One stable pass of a radix sort, heaviest first. */
+static void sort_by_digit(item_ranking *ranking, item_ranking *spare, unsigned shift)
+{
+    size_t ends[DIGITS] = {0};
+    array_each(item, ranking)
+        ends[(item->weight >> shift) % DIGITS]++;
+    for (size_t digit = DIGITS - 1; digit > 0; digit--)
+        ends[digit - 1] += ends[digit];
+    array_resize(spare, ranking->count);
+    for (size_t i = ranking->count; i-- > 0;)
+        spare->at[--ends[(ranking->at[i].weight >> shift) % DIGITS]] = ranking->at[i];
+    item_ranking sorted = *spare;
+    *spare = *ranking;
+    *ranking = sorted;
+}
+
+/* Weights seldom differ in more than two digits, so this takes a fraction of the time that qsort would. */
+static void sort(struct objects *objects)
+{
+    item_ranking *ranking = &objects->ranking, spare = {0};
+    uint64_t differing_bits = 0;
+    ranking->count = 0;
+    if (objects->order == BY_AGE)
+        return;
+    array_reserve(ranking, objects->items.count);
+    array_each(item, &objects->items) {
+        uint64_t weight = objects->order == BY_SIZE ? item->size : item->holds.bytes;
+        array_push(ranking, (struct weighed_item){weight, item - objects->items.at});
+        differing_bits |= weight ^ ranking->at[0].weight;
+    }
+    for (unsigned shift = 0; shift < 64; shift += DIGIT_BITS)
+        if ((differing_bits >> shift) % DIGITS)
+            sort_by_digit(ranking, &spare, shift);
+    array_free(&spare);
 }
 
 static bool load(struct page *page, const struct progress *progress)
@@ -47,34 +83,19 @@ static bool load(struct page *page, const struct progress *progress)
     for (size_t i = 0; !lens->now.freed && i < objects->items.count; i++)
         tally_add(&all, (struct tally){1, objects->items.at[i].size});
     page->shown = all;
+    sort(objects);
     return true;
-}
-
-static int heaviest_first(const void *left, const void *right)
-{
-    const struct place *a = left, *b = right;
-    return ORDER(b->weight, a->weight) ?: ORDER(a->item, b->item);
 }
 
 static void arrange(struct page *page)
 {
-    struct objects *objects = (struct objects *)page;
-    page->count = objects->items.count;
-    if (objects->sorted)
-        return;
-    array_free(&objects->places);
-    for (size_t i = 0; objects->order != BY_AGE && i < page->count; i++) {
-        const struct item *item = &objects->items.at[i];
-        array_push(&objects->places, (struct place){objects->order == BY_SIZE ? item->size : item->holds.bytes, i});
-    }
-    array_sort(&objects->places, heaviest_first);
-    objects->sorted = true;
+    page->count = ((struct objects *)page)->items.count;
 }
 
 static const struct item *item_at(const struct page *page, size_t row)
 {
     const struct objects *objects = (const struct objects *)page;
-    return &objects->items.at[objects->places.count ? objects->places.at[row].item : row];
+    return &objects->items.at[objects->ranking.count ? objects->ranking.at[row].index : row];
 }
 
 static uint64_t key(const struct page *page, size_t row)
@@ -92,7 +113,8 @@ static bool request(struct page *page, enum request request)
     struct objects *objects = (struct objects *)page;
     if (request == REQUEST_SORT) {
         objects->order = (objects->order + 1) % ITEM_ORDERS;
-        objects->sorted = page->arranged = page->pinned = false;
+        sort(objects);
+        page->arranged = page->pinned = false;
     } else if (request == REQUEST_OPEN && page->count) {
         object_open(page->viewer, page->lens, item_at(page, page->selected)->key);
         if (page->count > LONG_LIST)

@@ -124,6 +124,11 @@ enum fold table_fold(const struct table_page *table, uint64_t key, bool unfolded
     return chosen ? chosen : unfolded_by_default ? UNFOLDED : FOLDED;
 }
 
+void table_set_fold(struct table_page *table, struct row *row, enum fold fold)
+{
+    *map_put(&table->folds, row->key) = row->fold = fold;
+}
+
 uint64_t table_key(const struct page *page, size_t row)
 {
     return ((const struct table_page *)page)->rows.at[row].key;
@@ -140,10 +145,10 @@ bool table_matches(struct page *page, size_t index, const char *text)
 static void fold_row(struct table_page *table, bool unfold)
 {
     struct page *page = &table->page;
-    const struct row *row = table_selected(table);
+    struct row *row = table_selected(table);
     size_t at = page->selected;
     if (row->fold == (unfold ? FOLDED : UNFOLDED)) {
-        *map_put(&table->folds, row->key) = unfold ? UNFOLDED : FOLDED;
+        table_set_fold(table, row, unfold ? UNFOLDED : FOLDED);
         page->arranged = false;
     } else if (unfold) {
         at += row->fold == UNFOLDED;

@@ -57,6 +57,7 @@ void table_sort(struct table_page *table, row_list *rows);
 void table_sort_like(struct table_page *table, const struct page *other);
 /* The user's choice for a row, or else the default. */
 enum fold table_fold(const struct table_page *table, uint64_t key, bool unfolded_by_default);
+void table_set_fold(struct table_page *table, struct row *row, enum fold fold);
 /* The subject of the page, narrowed to a row. */
 struct subject table_subject(struct table_page *table, const struct row *row);
 /* "growing 246 KiB/s", or NULL. */

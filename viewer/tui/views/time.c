@@ -128,17 +128,20 @@ static bool request(struct page *page, enum request request)
     const struct landmark *landmark = &((struct time_page *)page)->landmarks.at[page->selected];
     struct lens *lens = page->lens;
     const struct run_scan *scans = lens->run->scans.at;
-    if (request == REQUEST_LEFT || request == REQUEST_RIGHT)
-        return travel_request(lens, request == REQUEST_LEFT ? REQUEST_STEP_BACK : REQUEST_STEP);
-    if (request == REQUEST_UNFOLD || request == REQUEST_FOLD)
+    if (request == REQUEST_LEFT || request == REQUEST_RIGHT) {
+        travel_request(lens, request == REQUEST_LEFT ? REQUEST_STEP_BACK : REQUEST_STEP);
+    } else if (request == REQUEST_UNFOLD || request == REQUEST_FOLD) {
         travel_zoom(lens, request == REQUEST_UNFOLD);
-    if (request == REQUEST_OPEN)
+    } else if (request == REQUEST_OPEN) {
         lens_go_to(lens, landmark->moment);
-    if (request == REQUEST_OPEN && landmark->scan >= 0)
-        changes_open(page->viewer, lens,
-                     landmark->earlier < 0 ? travel_start(lens) : moment_of_scan(&scans[landmark->earlier]),
-                     &scans[landmark->scan]);
-    return request == REQUEST_UNFOLD || request == REQUEST_FOLD || request == REQUEST_OPEN;
+        if (landmark->scan >= 0)
+            changes_open(page->viewer, lens,
+                         landmark->earlier < 0 ? travel_start(lens) : moment_of_scan(&scans[landmark->earlier]),
+                         &scans[landmark->scan]);
+    } else {
+        return false;
+    }
+    return true;
 }
 
 static int chart_height(const struct page *page, int room)

@@ -3,6 +3,7 @@
 
 #include "viewer/model/text.h"
 #include "viewer/tui/views/table.h"
+#include "viewer/tui/waiting.h"
 
 enum { HEADS_UNFOLDED = 8, HELD_UNFOLDED = 8 };
 
@@ -64,30 +65,34 @@ static bool load(struct page *page, const struct progress *progress)
     return true;
 }
 
-static const struct result *held_by(struct types *types, const struct row *head)
+/* NULL when cancelled. */
+static const struct result *held_by(struct types *types, const struct row *head, const struct progress *progress)
 {
-    uint64_t *number = map_put(&types->held_numbers, head->key);
-    if (!*number) {
-        array_resize(&types->held, types->held.count + 1);
-        *number = types->held.count;
-        run_query_held(types->table.page.lens->run, &types->table.result.query, head->group, array_last(&types->held),
-                       NULL);
+    if (!map_get(&types->held_numbers, head->key)) {
+        struct result held = {0};
+        if (!run_query_held(types->table.page.lens->run, &types->table.result.query, head->group, &held, progress))
+            return NULL;
+        array_push(&types->held, held);
+        *map_put(&types->held_numbers, head->key) = types->held.count;
     }
-    return &types->held.at[*number - 1];
+    return &types->held.at[map_get(&types->held_numbers, head->key) - 1];
 }
 
-static void add_head(struct types *types, struct row head, bool early)
+/* An early head begins unfolded if it holds only a few kinds of block. */
+static void add_head(struct types *types, struct row head, bool early, const struct progress *progress)
 {
     struct table_page *table = &types->table;
-    if (types->nested && head.group->dragged.count) {
-        bool few = early && held_by(types, &head)->groups.count <= HELD_UNFOLDED;
-        head.fold = table_fold(table, head.key, few);
-    }
+    const struct result *held = NULL;
+    if (types->nested && head.group->dragged.count)
+        head.fold = table_fold(table, head.key, early);
+    if (head.fold == UNFOLDED && (held = held_by(types, &head, progress)))
+        head.fold = table_fold(table, head.key, held->groups.count <= HELD_UNFOLDED);
+    else if (head.fold == UNFOLDED)
+        table_set_fold(table, &head, FOLDED);
     array_push(&table->rows, head);
-    if (head.fold != UNFOLDED)
+    if (!held || head.fold != UNFOLDED)
         return;
     row_list rows = {0};
-    const struct result *held = held_by(types, &head);
     array_each(group, &held->groups) {
         struct row row = table_row(table, group, 0, group->chain);
         row.key = map_hash_pair(head.key, row.key);
@@ -112,8 +117,9 @@ static void arrange(struct page *page)
     }
     table_sort(table, &heads);
     table->rows.count = 0;
+    struct progress progress = waiting_begin(page->viewer);
     for (size_t i = 0; i < heads.count; i++)
-        add_head(types, heads.at[i], i < HEADS_UNFOLDED);
+        add_head(types, heads.at[i], i < HEADS_UNFOLDED, &progress);
     array_free(&heads);
     page->count = table->rows.count;
 }
