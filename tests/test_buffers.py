@@ -85,6 +85,13 @@ def test_threads_that_complete_each_others_requests(work, library, mode):
     assert found(shown(work), "threads.c") == expected("threads.c", 1, "expect")
 
 
+@both_libraries
+@both_modes
+def test_callbacks_failures_and_fences_are_no_misuse(work, library, mode):
+    record_job(work, library, 2, build(work, library, "callbacks.c"), flags=[f"--buffers={mode}"])
+    assert found(shown(work), "callbacks.c") == expected("callbacks.c", 2, "expect")
+
+
 @both_modes
 def test_lending_through_the_header(work, mode):
     program = work.compile(SOURCES / "lending.c")

@@ -125,10 +125,12 @@ def test_each_fortran_binding(work, library, binding):
 
 @both_libraries
 def test_an_exception_from_an_error_handler(work, library):
-    record_job(work, library, 1, build(work, library, "exceptions.cpp", "-DOMPI_SKIP_MPICXX"))
+    record_job(work, library, 2, build(work, library, "exceptions.cpp"))
     report = shown(work)
-    assert found(report, "exceptions.cpp") == expected("exceptions.cpp", 1, "expect")
-    assert [c["severity"] for c in report["checks"] if c["check"] == "mpi-call-failed"] == ["warning"]
+    seen = found(report, "exceptions.cpp")
+    del seen["leak_keyval", "definite"]  # Open MPI's C++ bindings keep the keyval's callbacks in a block
+    assert seen == expected("exceptions.cpp", 2, "expect")
+    assert {c["severity"] for c in report["checks"] if c["check"] == "mpi-call-failed"} == {"warning"}
 
 
 @both_libraries
@@ -143,6 +145,11 @@ def test_a_call_that_ends_the_job_shows_its_handles(work, library, way, check, m
     assert {c["severity"] for c in shown(work)["checks"]} == {"error"}
     text = work.leaktrail("report", "--show", "errors", "job").stdout
     assert all(mention in text for mention in mentions), text
+
+
+def test_a_session_and_its_requests_outlive_mpi_finalize(work):
+    record_job(work, "mpich", 2, build(work, "mpich", "session.c"), flags=["--buffers=strict"])
+    assert found(shown(work), "session.c") == expected("session.c", 2, "expect")
 
 
 def test_mpi4py(work):

@@ -179,6 +179,15 @@ struct container bounds_find(struct image *image, const struct reader *reader, c
     return block ? in_block(block, span->start) : find_within(image, span);
 }
 
+bool bounds_has_block_below(const struct image *image, uint64_t address)
+{
+    const struct live_region *region = live_region(&image->live, address);
+    for (uint32_t i = 1; region && i <= region->capacity; i++)
+        if (region->blocks[i].serial && region->blocks[i].offset <= address % (1 << LIVE_REGION_BITS))
+            return true;
+    return false;
+}
+
 static void free_lists(struct map *lists)
 {
     map_each(slot, lists) {

@@ -33,4 +33,6 @@ struct bounds {
 };
 
 struct container bounds_find(struct image *image, const struct reader *reader, const struct loan_span *span);
+/* Whether a live block begins below the address and in its stripe, so that none from another stripe can cover it. */
+bool bounds_has_block_below(const struct image *image, uint64_t address);
 void bounds_free(struct bounds *bounds);

@@ -131,6 +131,9 @@ void misuses_misplaced(struct image *image, struct reader *reader, struct loan *
     bool freed = container->kind == IN_FREED_BLOCK;
     if (container->block && !is_in_order(&finding, object.start, container->block))
         return;
+    /* Another thread may have made a large block over the freed one, of which the collector has yet to hear. */
+    if (freed && !drain_is_alone(image, reader) && !bounds_has_block_below(image, loan->range.start))
+        return;
     if (container->kind == IN_BLOCK && bytes.start >= object.start &&
         is_within_usable_size(image, size, bytes.end - object.start))
         return;

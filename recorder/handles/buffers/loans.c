@@ -202,7 +202,7 @@ static void note_contents(struct loan *loan, bool strict)
 /* The message is already on its way, so this work does not delay it. */
 void transfer_posted(struct transfer *transfer)
 {
-    if (!transfer)
+    if (!transfer || !transfer->begun)
         return;
     bool strict = buffers_mode() == BUFFERS_STRICT;
     loans_each(loan, transfer) {

@@ -18,7 +18,7 @@ struct mpi_constant {
 };
 
 struct mpi_abi {
-    char name[12];
+    char name[12];             /* by which the tests find its row */
     char file[12], symbol[24]; /* it is known by how its file's name begins, or by a symbol that it defines */
     uint8_t handle_bytes;      /* but a file is always a pointer, and a keyval an int */
     uint8_t predefined;        /* enum mpi_predefined */
@@ -27,6 +27,7 @@ struct mpi_abi {
     int cart, graph, dist_graph, order_c, distribute_block, distribute_cyclic, default_block;
     struct mpi_constant comm_world, comm_self, request_null, type_null, no_op;
     char type_class[24]; /* the variable at which each datatype's first word points */
+    char last_code[28];  /* the variable with the highest error code, if a question about a higher one is fatal */
 };
 
 static const struct mpi_abi mpi_abis[] = {
@@ -93,6 +94,7 @@ static const struct mpi_abi mpi_abis[] = {
         .type_null = {.variable = "ompi_mpi_datatype_null"},
         .no_op = {.variable = "ompi_mpi_op_no_op"},
         .type_class = "opal_datatype_t_class",
+        .last_code = "ompi_mpi_errcode_lastused",
     },
     {
         .name = "SimGrid",

@@ -51,8 +51,9 @@ void faults_failing(struct invocation *in, int code)
     struct mpi_message message = {.code = code};
     char text[ERROR_TEXT_BYTES] = "";
     int class, length;
-    /* Open MPI passes its internal codes, which are negative. */
-    if (mpi.running && code > 0 && !mpi.Error_class(code, &class))
+    /* Open MPI passes its internal codes, which are negative, and whatever a callback has returned. */
+    bool is_library_code = code > 0 && (!mpi.last_code || code <= *mpi.last_code);
+    if (mpi.running && is_library_code && !mpi.Error_class(code, &class))
         mpi.Error_string(class, text, &length);
     mention_arguments(in, &message);
     tell(in, MPI_FAILING, &message, text);

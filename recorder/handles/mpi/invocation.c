@@ -13,6 +13,7 @@ typedef intptr_t any_function(uintptr_t, uintptr_t, uintptr_t, uintptr_t, uintpt
 
 /* The program's latest call on this thread. */
 static __thread struct invocation *current;
+__thread uintptr_t mpi_failing_call_sp;
 
 static inline intptr_t call_real(const struct invocation *in)
 {
@@ -31,29 +32,40 @@ static void tell(enum mpi_verb verb, int code, int ranks)
     }
 }
 
+/* Of the calls that initialize and finalize, only those for sessions have handles. */
+static bool is_about_session(const struct invocation *in)
+{
+    return in->call->handle_count;
+}
+
 static void begin_running(const struct invocation *in)
 {
     if (mpi.abi->simulated || in->handle.nested)
         return;
     mpi.running = true;
     mpi.checks_buffers = buffers_mode() != BUFFERS_OFF;
-    bool is_session = in->call->handle_count;
     int rank, ranks;
-    if (!is_session && !mpi.Comm_rank(mpi.comm_world, &rank) && !mpi.Comm_size(mpi.comm_world, &ranks))
+    if (is_about_session(in))
+        mpi.open_sessions++;
+    else if (!mpi.Comm_rank(mpi.comm_world, &rank) && !mpi.Comm_size(mpi.comm_world, &ranks))
         tell(MPI_PLACE, rank, ranks);
 }
 
 /* The library may hang or abort over a pending request, so they are reported first, unless a callback of the
  * program's could yet complete them. */
-static void finalize(struct invocation *in, bool made)
+static void finalize(struct invocation *in, enum call_stage stage)
 {
     if (mpi.abi->simulated || in->handle.nested)
         return;
-    if (!made && requests_orphans)
+    if (is_about_session(in)) {
+        mpi.open_sessions -= stage == AFTER_CALL;
+        return;
+    }
+    if (stage == BEFORE_CALL && requests_orphans)
         requests_tend_orphans(in, true);
-    if (made || !labels_on_predefined_comm())
+    if (stage == AFTER_CALL || !labels_on_predefined_comm())
         operations_finalize(in);
-    if (!made)
+    if (stage == BEFORE_CALL)
         return;
     mpi.running = mpi.checks_buffers = false;
     tell(MPI_FINALIZED, 0, 0);
@@ -85,16 +97,42 @@ static inline void unpack(struct invocation *in)
         in->arguments[i] = ((const uintptr_t *)saved->caller.sp)[i - ARCH_ARGUMENT_REGISTERS];
 }
 
-static void report_error_path(const struct invocation *in)
+/* A poll puts this off until there is something to do. */
+static void catch_up(struct invocation *in)
+{
+    if (!in->unpacked) {
+        unpack(in);
+        requests_use_all(in);
+    }
+}
+
+/* The handler may end the job or throw. So the failing call is settled first, and counts as left while that runs. */
+static intptr_t run_error_handler(const struct invocation *in)
 {
     struct invocation *failing = current;
     if ((uintptr_t)failing <= (uintptr_t)in || failing->self != failing)
-        return;
-    if (!failing->unpacked) {
-        unpack(failing);
-        requests_use_all(failing);
-    }
+        return call_real(in);
+    catch_up(failing);
     faults_failing(failing, mpi_int(in, ROLE_code));
+    failing->failed = true;
+    requests_settle(failing);
+    if (failing->transfer)
+        transfer_disown(&failing->handle, failing->transfer);
+    struct call_place place = handle_current_call;
+    mpi_failing_call_sp = place.sp;
+    handle_call_leave(&failing->handle);
+    current = NULL;
+    intptr_t result = call_real(in);
+    current = failing;
+    handle_current_call = place;
+    mpi_failing_call_sp = 0;
+    return result;
+}
+
+/* A reduction's operator is handed the buffers of the pending call, or the library's own. */
+static bool may_use_lent_buffers(const struct invocation *in)
+{
+    return mpi_in_callback(in) && !posts(in->call);
 }
 
 /* What a callback does is the program's doing, in whichever module it lies. */
@@ -118,14 +156,16 @@ static inline bool before(struct invocation *in)
         return true;
     if (unlikely(call->callbacks))
         note_callbacks(in);
-    if ((call->has_buffers || call->rule == RULE_attach) && mpi.checks_buffers)
+    if ((call->has_buffers || call->rule == RULE_attach) && mpi.checks_buffers && !may_use_lent_buffers(in))
         operations_prepare(in);
+    else if (call->rule == RULE_synchronize)
+        operations_synchronize(in, BEFORE_CALL);
     else if (call->rule == RULE_indexed)
         datatypes_use_all(in);
     else if (call->rule == RULE_commit && mpi_address(in->arguments[0]))
         known_use(in, HANDLE_MPI_TYPE, mpi_handle_at(HANDLE_MPI_TYPE, (void *)in->arguments[0]));
     else if (call->rule == RULE_finalize)
-        finalize(in, false);
+        finalize(in, BEFORE_CALL);
     else if (call->rule == RULE_abort)
         faults_aborting(in);
     return true;
@@ -139,13 +179,13 @@ static void after_success(struct invocation *in)
     if (rule >= RULE_duplicate && rule <= RULE_unattribute && !in->handle.nested)
         labels_after(in);
     else if (rule == RULE_synchronize || rule == RULE_detach)
-        operations_synchronize(in);
+        operations_synchronize(in, AFTER_CALL);
     else if (rule == RULE_contents)
         datatypes_take_contents(in);
     else if (rule == RULE_init)
         begin_running(in);
     else if (rule == RULE_finalize)
-        finalize(in, true);
+        finalize(in, AFTER_CALL);
 }
 
 static inline void after(struct invocation *in, intptr_t result)
@@ -180,10 +220,8 @@ static __attribute__((noinline)) intptr_t invoke(const struct mpi_call *call, co
     in.frame = frame;
     in.old_requests = NULL;
     unpack(&in);
-    if (unlikely(call->rule == RULE_error)) {
-        report_error_path(&in);
-        return call_real(&in);
-    }
+    if (unlikely(call->rule == RULE_error))
+        return run_error_handler(&in);
 
     enter(&in);
     if (unlikely(in.handle.nested) && (mpi.abi->simulated || call->rule > RULE_error))
@@ -193,7 +231,7 @@ static __attribute__((noinline)) intptr_t invoke(const struct mpi_call *call, co
     in.entered = atomic_load_explicit(&operations_latest, memory_order_relaxed);
     intptr_t result = before(&in) ? call_real(&in) : 0;
     after(&in, result);
-    if (unlikely(requests_orphans) && !in.handle.outer.sp && mpi.running)
+    if (unlikely(requests_orphans) && !mpi_in_callback(&in) && mpi.running)
         requests_tend_orphans(&in, false);
     current = in.handle.outer.sp ? outer : NULL;
     handle_call_leave(&in.handle);
@@ -202,10 +240,7 @@ static __attribute__((noinline)) intptr_t invoke(const struct mpi_call *call, co
 
 static __attribute__((noinline)) void after_poll(struct invocation *in, intptr_t result)
 {
-    if (!in->unpacked) {
-        unpack(in);
-        requests_use_all(in);
-    }
+    catch_up(in);
     known_before(in);
     after(in, result);
 }

@@ -10,13 +10,14 @@
 #pragma GCC visibility push(hidden)
 
 enum { FEW_REQUESTS = 32 };
+enum call_stage { BEFORE_CALL, AFTER_CALL };
 
 struct invocation {
     const struct mpi_call *call;
     const struct stub_frame *frame;
     const struct invocation *self; /* to tell a live one from one that was left by longjmp */
     uint64_t entered;              /* the number of the latest operation when the real call began */
-    const void *old_requests;      /* the array as it was before the real call; NULL if it is not followed */
+    void *old_requests;            /* the array as it was before the real call; NULL if it is not followed */
     bool unpacked;                 /* the members from here to the arguments are valid */
     bool failed, failure_told;
     bool frees; /* a live handle */
@@ -28,7 +29,16 @@ struct invocation {
     uintptr_t few_requests[FEW_REQUESTS];
 };
 
+/* The caller's stack pointer of a call whose error handler has not returned, and perhaps has thrown; or 0. */
+extern __thread uintptr_t mpi_failing_call_sp;
+
 intptr_t mpi_invoke(uint32_t number, const struct stub_frame *frame);
+
+/* Whether another call of this thread is under way. One whose error handler is running does not count. */
+static inline bool mpi_in_callback(const struct invocation *in)
+{
+    return in->handle.outer.sp;
+}
 
 static inline bool mpi_has(const struct invocation *in, enum mpi_role role)
 {

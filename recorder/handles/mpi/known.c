@@ -63,11 +63,17 @@ struct known *known_find(enum handle_kind kind, mpi_handle value)
     return known ?: add_predefined(kind, value);
 }
 
+/* A callback may be handed an object that the program has freed and the library has not. An error handler gets a
+ * communicator. */
+static bool may_outlive_handle(const struct invocation *in, enum handle_kind kind)
+{
+    return mpi_in_callback(in) || (kind == HANDLE_MPI_COMM && in->handle.caller.sp < mpi_failing_call_sp);
+}
+
 struct known *known_use(struct invocation *in, enum handle_kind kind, mpi_handle value)
 {
     struct known *known = known_find(kind, value);
-    /* A callback may be handed an object that the program has freed and the library has not. */
-    if (unlikely(!known) && !in->handle.outer.sp)
+    if (unlikely(!known) && !may_outlive_handle(in, kind))
         handle_use(&in->handle, kind, value);
     return known;
 }

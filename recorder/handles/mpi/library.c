@@ -93,9 +93,14 @@ static const struct mpi_abi *abi_of(const struct loaded_module *module)
 }
 
 /* The program may have its own copy of a library's variable. */
+static void *variable_named(const char *name)
+{
+    return *name ? dynamic_first(name) : NULL;
+}
+
 static mpi_handle resolve(const struct mpi_constant *constant)
 {
-    return *constant->variable ? (uintptr_t)dynamic_first(constant->variable) : constant->value;
+    return (uintptr_t)variable_named(constant->variable) ?: constant->value;
 }
 
 static void *function_of(const struct loaded_module *module, const char *name)
@@ -116,7 +121,8 @@ static void adopt(const struct loaded_module *module, const struct mpi_abi *abi)
                                .request_null = resolve(&abi->request_null),
                                .type_null = resolve(&abi->type_null),
                                .no_op = resolve(&abi->no_op),
-                               .type_class = *abi->type_class ? (uintptr_t)dynamic_first(abi->type_class) : 0,
+                               .type_class = (uintptr_t)variable_named(abi->type_class),
+                               .last_code = variable_named(abi->last_code),
 #define X(name, ...) .name = function_of(module, "PMPI_" #name),
                                MPI_QUESTIONS(X)
 #undef X

@@ -2,6 +2,8 @@
  * that are known to be valid may be asked about, since a failure would end the job. */
 #pragma once
 
+#include <string.h>
+
 #include "recorder/handles/kinds.h"
 #include "recorder/handles/mpi/abi.h"
 #include "recorder/probe/modules.h"
@@ -41,6 +43,8 @@ struct mpi_library {
     uintptr_t bindings_start, bindings_end; /* of the one with its Fortran bindings */
     mpi_handle comm_world, comm_self, request_null, type_null, no_op;
     uintptr_t type_class;
+    const int *last_code; /* may be NULL */
+    _Atomic int open_sessions;
     bool running;        /* between its initialization and its end */
     bool checks_buffers; /* only while it is running */
 #define X(name, ...) int (*name)(__VA_ARGS__);
@@ -73,6 +77,11 @@ static inline void *mpi_handle_variable(enum handle_kind kind, const void *array
 static inline mpi_handle mpi_handle_at(enum handle_kind kind, const void *variable)
 {
     return mpi_handle_bytes(kind) == sizeof(int) ? *(const uint32_t *)variable : *(const uintptr_t *)variable;
+}
+
+static inline void mpi_handle_store(enum handle_kind kind, void *variable, mpi_handle value)
+{
+    memcpy(variable, &value, mpi_handle_bytes(kind));
 }
 
 /* Null handles count, and so do the requests that stand for any operation which finished at once. */

@@ -81,8 +81,12 @@ static bool may_lie_in_window(const struct buffer *buffer)
 /* A stand-in needs exactly one call that completes it, and an argument that no later call repeats. */
 static bool may_redirect(const struct invocation *in, const struct buffer_list *buffers)
 {
-    return in->call->rule != RULE_access || (mpi_has(in, ROLE_win) && in->call->new_request == ABSENT &&
-                                             !may_lie_in_window(&buffers->at[buffers->count - 1]));
+    if (in->call->rule != RULE_access)
+        return true;
+    for (unsigned i = 0; i < buffers->count; i++)
+        if (may_lie_in_window(&buffers->at[i]))
+            return false;
+    return mpi_has(in, ROLE_win) && in->call->new_request == ABSENT;
 }
 
 static void describe_memory(const struct invocation *in, struct buffer_list *buffers)
@@ -143,6 +147,7 @@ static void add(struct invocation *in, mpi_handle request, const void *variable)
         operation->persistent = call->persistent;
         operation->active = !call->persistent;
         operation->may_be_freed = call->rule == RULE_generalized;
+        operation->in_session = mpi.open_sessions > 0;
         atomic_store_explicit(&operations_latest, operation->number, memory_order_relaxed);
         in->transfer = NULL;
         queue_join(&operation->places[BY_AGE], KEY_ALL);
@@ -223,7 +228,7 @@ void operations_free_transfers(struct invocation *in, struct transfer *first)
 }
 
 /* Those of the list that were posted before the call began. One with a request stays for that. */
-static void end_all(struct invocation *in, uint64_t key, enum operation_list list)
+static void end_all(struct invocation *in, uint64_t key, enum operation_list list, enum call_stage stage)
 {
     struct transfer *ended = NULL;
     pool_lock();
@@ -231,7 +236,7 @@ static void end_all(struct invocation *in, uint64_t key, enum operation_list lis
         older = place->older;
         struct operation *operation = operation_of(place, list);
         struct transfer *transfer = operation->transfer;
-        if (operation->number > in->entered)
+        if (operation->number > in->entered || (stage == BEFORE_CALL && operation_is_redirected(operation)))
             continue;
         operation->transfer = NULL;
         queue_leave(&operation->places[BY_OWNER]);
@@ -247,19 +252,19 @@ static void end_all(struct invocation *in, uint64_t key, enum operation_list lis
     operations_free_transfers(in, ended);
 }
 
-void operations_synchronize(struct invocation *in)
+void operations_synchronize(struct invocation *in, enum call_stage stage)
 {
     uint64_t key = map_hash_pair(in->call->rule == RULE_detach ? KEY_MEMORY : KEY_ACCESSES, owner_of(in));
     if (mpi_has(in, ROLE_dest) || mpi_has(in, ROLE_base))
-        end_all(in, target_key(in, key), BY_TARGET);
+        end_all(in, target_key(in, key), BY_TARGET, stage);
     else
-        end_all(in, key, BY_OWNER);
+        end_all(in, key, BY_OWNER, stage);
 }
 
 /* The callback that deletes a window's attribute may free its memory. */
 void operations_release_memory(struct invocation *in, mpi_handle owner)
 {
-    end_all(in, map_hash_pair(KEY_MEMORY, owner), BY_OWNER);
+    end_all(in, map_hash_pair(KEY_MEMORY, owner), BY_OWNER, BEFORE_CALL);
     pool_lock();
     for (size_t i = window_count; i--;)
         if (windows[i].handle == owner)
@@ -269,7 +274,7 @@ void operations_release_memory(struct invocation *in, mpi_handle owner)
 
 void operations_close(struct invocation *in, mpi_handle owner)
 {
-    end_all(in, map_hash_pair(KEY_ACCESSES, owner), BY_OWNER);
+    end_all(in, map_hash_pair(KEY_ACCESSES, owner), BY_OWNER, AFTER_CALL);
 }
 
 /* A stand-in is never freed here, since the library may still write to it. */
@@ -279,6 +284,8 @@ void operations_finalize(struct invocation *in)
     pool_lock();
     for (struct place *place = queue_newest(KEY_ALL); place; place = place->older) {
         struct operation *operation = operation_of(place, BY_AGE);
+        if (operation->in_session && mpi.open_sessions)
+            continue;
         if (operation->request && operation->active)
             faults_about_request(in, MPI_UNFINISHED, operation);
         if (operation->transfer) {

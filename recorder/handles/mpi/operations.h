@@ -25,12 +25,18 @@ struct operation {
     struct transfer *transfer; /* NULL once its buffers are the program's again */
     bool persistent, active;
     bool may_be_freed; /* while active, because it is generalized or has been cancelled */
+    bool in_session;   /* one was open when it was posted, so it may outlive MPI_Finalize */
     bool swept;        /* this and all older requests of its value have given up their buffers */
 };
 
 static inline struct operation *operation_of(struct place *place, enum operation_list list)
 {
     return place ? (struct operation *)(place - list) : NULL;
+}
+
+static inline bool operation_is_redirected(const struct operation *operation)
+{
+    return operation->transfer && operation->transfer->redirected;
 }
 
 extern _Atomic uint64_t operations_latest;
@@ -42,8 +48,9 @@ void operations_post(struct invocation *in);
 /* Open MPI may give a persistent request another value when it is started. */
 void operations_follow(struct invocation *in, struct operation *operation, const void *variable);
 
-/* After a call that completes the accesses to a window or file, or detaches memory. */
-void operations_synchronize(struct invocation *in);
+/* For a call that completes the accesses to a window or file, or detaches memory. Loans end before a fence, since a
+ * rank that leaves it first may write to a buffer that lies in the window. Only stand-ins wait until afterwards. */
+void operations_synchronize(struct invocation *in, enum call_stage stage);
 /* Before and after the call that frees a window or file. */
 void operations_release_memory(struct invocation *in, mpi_handle owner);
 void operations_close(struct invocation *in, mpi_handle owner);

@@ -28,11 +28,6 @@ static mpi_handle old_request(const struct invocation *in, size_t index)
     return mpi_handle_at(HANDLE_MPI_REQUEST, mpi_handle_variable(HANDLE_MPI_REQUEST, in->old_requests, index));
 }
 
-static bool is_redirected(const struct operation *operation)
-{
-    return operation->transfer && operation->transfer->redirected;
-}
-
 /* Operations that finish at once share one value. Another thread may also have been given the value since the real
  * call freed it. So the variable decides where it can, and otherwise the newest one before the call is taken. */
 static struct operation *find(const struct invocation *in, mpi_handle request, const void *variable, bool *certain)
@@ -42,7 +37,7 @@ static struct operation *find(const struct invocation *in, mpi_handle request, c
         place = place->older;
     *certain = !place || !place->older;
     if (likely(*certain) || !(variable = operations_variable(in, variable)) ||
-        is_redirected(operation_of(place, BY_REQUEST)))
+        operation_is_redirected(operation_of(place, BY_REQUEST)))
         return operation_of(place, BY_REQUEST);
     struct place *written = queue_newest(operations_variable_key(request, variable));
     if (!written || operation_of(written, BY_VARIABLE)->number > in->entered)
@@ -83,7 +78,7 @@ static struct transfer *sweep(const struct invocation *in, mpi_handle request)
         struct transfer *transfer = operation->transfer;
         if (operation->swept)
             break;
-        if (operation->number > in->entered || operation->persistent || is_redirected(operation))
+        if (operation->number > in->entered || operation->persistent || operation_is_redirected(operation))
             continue;
         operation->swept = true;
         operation->transfer = NULL;
@@ -110,53 +105,65 @@ static bool is_followed(const struct invocation *in, mpi_handle request)
     return request != mpi.request_null && !(in->handle.nested && mpi_is_predefined(HANDLE_MPI_REQUEST, request));
 }
 
+static bool is_gone(const struct invocation *in, size_t index)
+{
+    return in->call->rule == RULE_complete &&
+           mpi_handle_at(HANDLE_MPI_REQUEST, variable_at(in, index)) == mpi.request_null;
+}
+
 static void complete(struct invocation *in, size_t index)
 {
     mpi_handle request = old_request(in, index);
     if (!is_followed(in, request))
         return;
-    const void *variable = variable_at(in, index);
-    bool freed = in->call->rule == RULE_complete && mpi_handle_at(HANDLE_MPI_REQUEST, variable) == mpi.request_null;
-    bool certain;
+    bool freed = is_gone(in, index), certain;
     pool_lock();
-    struct operation *operation = find(in, request, variable, &certain);
-    if (!operation)
+    struct operation *operation = find(in, request, variable_at(in, index), &certain);
+    /* A wait that fails may leave requests pending. Only a persistent one is still there once it has completed. */
+    if (!operation || (in->failed && !freed && !operation->persistent))
         return pool_unlock();
     bool keeps_transfer = operation->persistent && !freed;
     struct transfer *transfer = operation->transfer;
-    variable = operation->variable;
+    const void *variable = operation->variable;
     operation->transfer = keeps_transfer ? transfer : NULL;
     operation->active = false;
     struct transfer *others = unlikely(!certain) ? sweep(in, request) : NULL;
     if (freed)
         operations_remove(operation);
     pool_unlock();
-    (keeps_transfer ? transfer_end : transfer_free)(&in->handle, transfer);
+    if (keeps_transfer)
+        transfer_end(&in->handle, transfer);
+    else
+        transfer_free(&in->handle, transfer);
     operations_free_transfers(in, others);
     if (freed)
         release(in, request, variable);
+    /* A failing call is settled twice: before its error handler, and if that returns. */
+    if (unlikely(in->failed))
+        mpi_handle_store(HANDLE_MPI_REQUEST, mpi_handle_variable(HANDLE_MPI_REQUEST, in->old_requests, index),
+                         mpi.request_null);
 }
 
-/* After a failure the outputs cannot be trusted, but a request that is gone has certainly completed. */
-static void complete_failed(struct invocation *in, size_t length)
-{
-    bool waits_for_all = !mpi_has(in, ROLE_flag) && !mpi_has(in, ROLE_index) && !mpi_has(in, ROLE_done);
-    for (size_t i = 0; i < length && in->call->rule == RULE_complete; i++)
-        if (waits_for_all || mpi_handle_at(HANDLE_MPI_REQUEST, variable_at(in, i)) == mpi.request_null)
-            complete(in, i);
-}
-
+/* After a failure the outputs may be stale, so none is trusted beyond the length of the array. */
 static void complete_reported(struct invocation *in, size_t length)
 {
     const int *flag = mpi_pointer(in, ROLE_flag), *done = mpi_pointer(in, ROLE_done);
     const int *indices = mpi_pointer(in, done ? ROLE_indices : ROLE_index);
     if (flag && !*flag)
         return;
-    for (int64_t i = 0; i < (done ? *done : indices ? 1 : (int64_t)length); i++) {
+    int64_t count = done ? *done : indices ? 1 : (int64_t)length;
+    for (int64_t i = 0; i < count && i < (int64_t)length; i++) {
         size_t index = indices ? (size_t)indices[i] : (size_t)i;
         if (index < length)
             complete(in, index);
     }
+}
+
+static void complete_gone(struct invocation *in, size_t length)
+{
+    for (size_t i = 0; i < length; i++)
+        if (is_gone(in, i))
+            complete(in, i);
 }
 
 static void adopt_orphan(struct orphan *orphan)
@@ -209,7 +216,7 @@ static bool abandon(struct invocation *in)
     if (operation.active && !operation.may_be_freed)
         faults_about_request(in, MPI_ABANDONED, &operation);
     release(in, request, operation.variable);
-    bool awaits_data = operation.active && is_redirected(&operation);
+    bool awaits_data = operation.active && operation_is_redirected(&operation);
     struct orphan *orphan = awaits_data ? pool_allocate(sizeof *orphan) : NULL;
     if (!orphan) {
         transfer_free(&in->handle, operation.transfer);
@@ -218,19 +225,19 @@ static bool abandon(struct invocation *in)
     transfer_disown(&in->handle, operation.transfer);
     *orphan = (struct orphan){NULL, request, operation.transfer};
     adopt_orphan(orphan);
-    memcpy(variable, &mpi.request_null, mpi_handle_bytes(HANDLE_MPI_REQUEST));
+    mpi_handle_store(HANDLE_MPI_REQUEST, variable, mpi.request_null);
     return false;
 }
 
-static void start(struct invocation *in, size_t length, bool made)
+static void start(struct invocation *in, size_t length, enum call_stage stage)
 {
     for (size_t i = 0; i < length; i++) {
         mpi_handle request = old_request(in, i);
         struct operation *operation =
-            made ? look_up(in, request, variable_at(in, i)) : use(in, request, variable_at(in, i));
+            stage == AFTER_CALL ? look_up(in, request, variable_at(in, i)) : use(in, request, variable_at(in, i));
         if (!operation || !operation->persistent || operation->active)
             continue;
-        if (!made) {
+        if (stage == BEFORE_CALL) {
             transfer_begin(&in->handle, operation->transfer);
         } else if (in->failed) {
             transfer_end(&in->handle, operation->transfer);
@@ -275,7 +282,7 @@ bool requests_before(struct invocation *in)
     if (rule == RULE_abandon)
         return abandon(in);
     if (rule == RULE_start) {
-        start(in, length, false);
+        start(in, length, BEFORE_CALL);
         return true;
     }
     /* Programs poll long arrays in loops, where looking each one up would cost more than the call. */
@@ -285,16 +292,22 @@ bool requests_before(struct invocation *in)
     return true;
 }
 
+void requests_settle(struct invocation *in)
+{
+    size_t length = in->old_requests ? length_of(in) : 0;
+    enum mpi_rule rule = in->call->rule;
+    if (rule == RULE_start) {
+        start(in, length, AFTER_CALL);
+    } else if (rule == RULE_complete || rule == RULE_observe) {
+        complete_reported(in, length);
+        if (unlikely(in->failed))
+            complete_gone(in, length);
+    }
+}
+
 void requests_after(struct invocation *in)
 {
-    size_t length = length_of(in);
-    enum mpi_rule rule = in->call->rule;
-    if (!in->old_requests)
-        return;
-    if (rule == RULE_start)
-        start(in, length, true);
-    else if (rule == RULE_complete || rule == RULE_observe)
-        (in->failed ? complete_failed : complete_reported)(in, length);
+    requests_settle(in);
     if (in->old_requests != in->few_requests)
-        pool_free((void *)in->old_requests, length * mpi_handle_bytes(HANDLE_MPI_REQUEST));
+        pool_free(in->old_requests, length_of(in) * mpi_handle_bytes(HANDLE_MPI_REQUEST));
 }

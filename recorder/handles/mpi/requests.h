@@ -11,6 +11,8 @@ void requests_use(struct invocation *in, mpi_handle request);
 void requests_use_all(struct invocation *in);
 /* Returns false if the probe keeps the request for now, and the real call must not be made. */
 bool requests_before(struct invocation *in);
+/* Takes in what the call has done so far. After a failure this may be repeated. */
+void requests_settle(struct invocation *in);
 void requests_after(struct invocation *in);
 
 /* Receives into a stand-in that the program has freed. Their data is delivered after the first call by whose end

@@ -272,9 +272,10 @@ CASE reuse_value_of_datatype(void)
 }
 #endif
 
+/* Smaller blocks could come from another thread's arena, further apart than an int can say. */
 CASE gather_into_two_blocks(void)
 {
-    char *names[] = {filled(3), filled(3)};
+    char *names[] = {filled(2000), filled(2000)};
     MPI_Allgatherv("ab", 3, MPI_CHAR, names[0], (int[]){3, 3},
                    (int[]){0, (int)((intptr_t)names[1] - (intptr_t)names[0])}, MPI_CHAR, WORLD);
     REQUIRE(!strcmp(names[1], "ab"));

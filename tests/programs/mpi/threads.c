@@ -1,10 +1,11 @@
 /* Threads hand buffers and requests to each other, so that one allocates and posts, and another completes and frees. */
 #include <pthread.h>
 #include <sched.h>
+#include <unistd.h>
 
 #include "job.h"
 
-enum { THREADS = 4, ROUNDS = 500 };
+enum { THREADS = 4, ROUNDS = 500, HANDOVERS = 40, SMALL = 4000, LARGE = 30 * SMALL };
 
 struct exchange {
     MPI_Request requests[2];
@@ -42,6 +43,41 @@ static void *work(void *number)
     return NULL;
 }
 
+static char *_Atomic shelf;
+
+/* Each large block covers small ones that have just been freed. */
+static void *supply(void *unused)
+{
+    for (int round = 0; round < HANDOVERS; round++) {
+        void *small[LARGE / SMALL];
+        for (int i = 0; i < LARGE / SMALL; i++)
+            small[i] = filled(SMALL);
+        for (int i = 0; i < LARGE / SMALL; i++)
+            free(small[i]);
+        usleep(5000);
+        shelf = filled(LARGE);
+        while (shelf)
+            sched_yield();
+    }
+    return unused;
+}
+
+/* The collector may hear of a send before it hears that another thread has allocated the block. */
+CASE send_from_new_block(void)
+{
+    pthread_t supplier;
+    pthread_create(&supplier, NULL, supply, NULL);
+    for (int round = 0; round < HANDOVERS; round++) {
+        while (!shelf)
+            sched_yield();
+        MPI_Sendrecv(shelf + LARGE - SMALL / 2, 1, MPI_CHAR, 0, 0, &(char){0}, 1, MPI_CHAR, 0, 0, WORLD,
+                     MPI_STATUS_IGNORE);
+        free(shelf);
+        shelf = NULL;
+    }
+    pthread_join(supplier, NULL);
+}
+
 /* expect: MPI_Info*4 send-buffer-modified*4 */
 CASE misbehave(int tag)
 {
@@ -71,5 +107,6 @@ int main(void)
     for (int i = 0; i < THREADS; i++)
         pthread_join(threads[i], NULL);
     complete(mailbox);
+    send_from_new_block();
     return MPI_Finalize();
 }
