@@ -12,7 +12,7 @@ enum {
     SMALLEST_MAPPED = 128 << 10, /* block, whose address may have become anything since it was freed */
 };
 
-struct question {
+struct extent_question {
     module_id module;
     uint64_t address;
     bool of_frame;
@@ -21,12 +21,12 @@ struct question {
 
 static void answer(struct namer *namer, void *context)
 {
-    const struct question *question = context;
+    const struct extent_question *question = context;
     (question->of_frame ? extents_of_frame : extents_of_global)(namer_binary(namer, question->module),
                                                                 question->address, question->extents);
 }
 
-static void ask(struct image *image, struct question question)
+static void ask(struct image *image, struct extent_question question)
 {
     if (!question.module)
         return;
@@ -55,7 +55,7 @@ static struct container find_local(struct image *image, const struct reader *rea
     extent_list *extents = (extent_list *)map_get(&image->lent.bounds.frames, key);
     if (!extents) {
         extents = list_for(&image->lent.bounds.frames, key);
-        ask(image, (struct question){key_module(key), key & ((1ULL << KEY_MODULE_SHIFT) - 1), true, extents});
+        ask(image, (struct extent_question){key_module(key), key & ((1ULL << KEY_MODULE_SHIFT) - 1), true, extents});
     }
     const int64_t places[] = {0, span->from_cfa, span->from_sp, span->from_fp};
     bool in_scope = false;
@@ -80,7 +80,7 @@ static struct container find_global(struct image *image, const struct loaded_fil
             return variable(IN_GLOBAL, extent, file->bias + extent->offset);
     size_t count = extents->count;
     if (bounds->nameless.count < MOST_NAMELESS && !map_find(&bounds->nameless, place))
-        ask(image, (struct question){file->id, offset, false, extents});
+        ask(image, (struct extent_question){file->id, offset, false, extents});
     if (extents->count > count)
         return variable(IN_GLOBAL, array_last(extents), file->bias + array_last(extents)->offset);
     if (bounds->nameless.count < MOST_NAMELESS)

@@ -2,12 +2,12 @@
 
 #include <string.h>
 
+#include "recorder/collector/annotations.h"
 #include "recorder/collector/files.h"
 #include "recorder/collector/heap.h"
 #include "recorder/collector/lineage.h"
 #include "recorder/collector/mpi.h"
 #include "recorder/collector/verdicts.h"
-#include "recorder/collector/wishes.h"
 
 static void take_time(struct image *image, uint64_t clock)
 {
@@ -72,10 +72,10 @@ bool dispatch_message(struct image *image, struct reader *reader, enum message_k
             stacks_mark_module(&image->collector->stacks, image->modules.files.at[copy[0]].id, copy[1]);
         return true;
     case MESSAGE_TYPE:
-        wishes_name_type(image, message);
+        annotations_name_type(image, message);
         return true;
     case MESSAGE_IGNORE:
-        wishes_ignore(image, copy[0]);
+        annotations_ignore(image, copy[0]);
         return true;
     case MESSAGE_MPI:
         mpi_apply(image, reader, detail, message);
@@ -113,7 +113,7 @@ bool dispatch_message(struct image *image, struct reader *reader, enum message_k
         reader->ring->answer = verdicts_on_request(image, message);
         return true;
     case REQUEST_MARK:
-        wishes_mark(image, message);
+        annotations_mark(image, message);
         return true;
     default:
         return false;

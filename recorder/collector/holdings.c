@@ -2,7 +2,7 @@
 
 #include <stdio.h>
 
-#include "recorder/collector/wishes.h"
+#include "recorder/collector/annotations.h"
 
 /* The blocks of one wrapped call's stack that were born between two objects. */
 struct making {
@@ -109,7 +109,8 @@ static void add_handle(struct holdings *holdings, const struct handle *handle)
 {
     const struct image *image = holdings->image;
     const struct site_facts *facts = &holdings->facts[handle->site];
-    bool ignored = handle->ignored || wishes_is_ignored(image, handle->memory, image->serial_base + handle->object);
+    bool ignored =
+        handle->ignored || annotations_is_ignored(image, handle->memory, image->serial_base + handle->object);
     uint32_t node = holdings->publication->handles.count;
     publish_add_handle(holdings->publication, (struct scan_node){.object = handle->object,
                                                                  .size = handle->size,
@@ -133,7 +134,7 @@ void holdings_add(struct image *image, struct publication *publication)
 {
     struct holdings holdings = {image, publication, .facts = image->collector->stacks.facts.at};
     array_each(mapping, &publication->handles)
-        if (wishes_is_ignored(image, mapping->address, image->serial_base + mapping->object))
+        if (annotations_is_ignored(image, mapping->address, image->serial_base + mapping->object))
             mapping->state = STATE_IGNORED;
     ARRAY(const struct handle *) handles = {0};
     handles_each(handle, &image->handles)

@@ -31,7 +31,7 @@ struct reader {
     struct signal_stack signal_stack;
     uint64_t last_drain;    /* that found it busy */
     uint32_t failing_check; /* of the MPI call whose error handler is running */
-    struct loan brief_loan;
+    struct lent_buffer brief_loan;
     uint64_t numbered_stacks[STACK_NUMBERS]; /* their hashes */
     struct thread_stack stack;
 };

@@ -9,7 +9,7 @@
 #include "recorder/collector/heap.h"
 #include "recorder/collector/misuses.h"
 
-static void attach(struct image *image, struct loan *loan, uint64_t serial)
+static void attach(struct image *image, struct lent_buffer *loan, uint64_t serial)
 {
     uint64_t *entry = map_put(&image->lent.blocks, serial);
     *entry = (uint64_t)(loan - image->lent.all.at) << 32 | ((uint32_t)*entry + 1);
@@ -22,7 +22,7 @@ static void detach(struct lent *lent, uint64_t serial)
         map_remove(&lent->blocks, serial);
 }
 
-static void settle(struct image *image, struct loan *loan, const struct container *container, bool first)
+static void settle(struct image *image, struct lent_buffer *loan, const struct container *container, bool first)
 {
     if (first) {
         loan->home = container->kind;
@@ -38,7 +38,7 @@ static void settle(struct image *image, struct loan *loan, const struct containe
     attach(image, loan, container->block->serial);
 }
 
-static struct loan *new_loan(struct lent *lent, uint64_t number)
+static struct lent_buffer *new_loan(struct lent *lent, uint64_t number)
 {
     if (!lent->vacant.count) {
         array_push(&lent->vacant, lent->all.count);
@@ -60,7 +60,7 @@ static bool ends_in_own_block(const struct image *image, const struct loan_span 
 static void begin(struct image *image, struct reader *reader, const struct loan_message *message,
                   const struct loan_span *spans, uint32_t span_count)
 {
-    struct loan *loan = message->number ? new_loan(&image->lent, message->number) : &reader->brief_loan;
+    struct lent_buffer *loan = message->number ? new_loan(&image->lent, message->number) : &reader->brief_loan;
     memory_clear(loan, sizeof *loan);
     loan->number = message->number;
     loan->range = (struct range){message->key, message->high};
@@ -87,13 +87,13 @@ static void begin(struct image *image, struct reader *reader, const struct loan_
     }
 }
 
-static struct loan *find(const struct lent *lent, uint64_t number)
+static struct lent_buffer *find(const struct lent *lent, uint64_t number)
 {
     uint64_t index = map_get(&lent->by_number, number);
     return index ? &lent->all.at[index - 1] : NULL;
 }
 
-static void end(struct image *image, struct reader *reader, struct loan *loan, uint32_t call)
+static void end(struct image *image, struct reader *reader, struct lent_buffer *loan, uint32_t call)
 {
     struct lent *lent = &image->lent;
     if (loan->suspect == reader)
@@ -119,7 +119,7 @@ bool lent_apply(struct image *image, struct reader *reader, enum loan_verb verb,
     struct loan_message message;
     if (verb == LOAN_END && words == MESSAGE_WORDS(sizeof(struct loan_end_message))) {
         const struct loan_end_message *ending = (const struct loan_end_message *)body;
-        struct loan *loan = find(&image->lent, ending->number);
+        struct lent_buffer *loan = find(&image->lent, ending->number);
         if (loan)
             end(image, reader, loan, ending->call);
         return true;
@@ -135,7 +135,7 @@ bool lent_apply(struct image *image, struct reader *reader, enum loan_verb verb,
               (words * sizeof *body - sizeof message) / sizeof(struct loan_span));
         return true;
     }
-    struct loan *loan = message.number ? find(&image->lent, message.number) : &reader->brief_loan;
+    struct lent_buffer *loan = message.number ? find(&image->lent, message.number) : &reader->brief_loan;
     if (verb == LOAN_FAULT && loan)
         misuses_reported(
             image, reader, loan, &message,
@@ -145,7 +145,7 @@ bool lent_apply(struct image *image, struct reader *reader, enum loan_verb verb,
     return verb <= LOAN_FAULT;
 }
 
-static bool lies_in(const struct loan *loan, uint64_t serial)
+static bool lies_in(const struct lent_buffer *loan, uint64_t serial)
 {
     array_each(other, &loan->other_blocks)
         if (*other == serial)
@@ -160,7 +160,7 @@ void lent_block_freed(struct image *image, struct reader *reader, bool has_stack
     uint64_t entry = map_get(&lent->blocks, freed->block.serial);
     if (!entry)
         return;
-    struct loan *loan = &lent->all.at[entry >> 32];
+    struct lent_buffer *loan = &lent->all.at[entry >> 32];
     for (size_t i = 0; !lies_in(loan, freed->block.serial) && i < lent->all.count; i++)
         loan = &lent->all.at[i];
     map_remove(&lent->blocks, freed->block.serial);
@@ -172,7 +172,7 @@ void lent_block_freed(struct image *image, struct reader *reader, bool has_stack
 void lent_unmapped(struct image *image, struct reader *reader, struct range range, stack_id stack)
 {
     for (size_t i = 0; image->lent.in_mappings && i < image->lent.all.count; i++) {
-        struct loan *loan = &image->lent.all.at[i];
+        struct lent_buffer *loan = &image->lent.all.at[i];
         struct range used = loan->sparse ? (struct range){loan->range.start, loan->range.start + 1} : loan->range;
         if (loan->number && loan->home == IN_MAPPING && !loan->freed && range_overlap(used, range).end)
             misuses_freed(image, reader, loan, NULL, stack);

@@ -3,7 +3,7 @@
 
 #include "recorder/collector/bounds.h"
 
-struct loan {
+struct lent_buffer {
     uint64_t number; /* 0 in a free entry, and in a brief loan */
     object_id object;
     struct range range;
@@ -24,7 +24,7 @@ struct loan {
 };
 
 struct lent {
-    ARRAY(struct loan) all;
+    ARRAY(struct lent_buffer) all;
     ARRAY(uint32_t) vacant;
     struct map by_number;
     struct map blocks; /* from a serial to how many loans lie in it, with the index of the latest above that */

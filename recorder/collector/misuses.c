@@ -42,7 +42,7 @@ static struct phrase name_object(enum container_kind kind, const char *name, uin
 }
 
 /* Such as "the send buffer of MPI_Isend (64 bytes, the local variable `out`)". */
-static struct phrase name_loan(const struct image *image, const struct loan *loan)
+static struct phrase name_loan(const struct image *image, const struct lent_buffer *loan)
 {
     uint64_t offset = loan->range.start - loan->home_start;
     struct phrase object = name_object(loan->home, loan->name, live_size(&loan->block));
@@ -53,7 +53,7 @@ static struct phrase name_loan(const struct image *image, const struct loan *loa
                   loan->sparse ? "spanning " : "", loan->range.end - loan->range.start, home.text);
 }
 
-site_id misuses_site(struct image *image, struct reader *reader, struct loan *loan)
+site_id misuses_site(struct image *image, struct reader *reader, struct lent_buffer *loan)
 {
     return loan->site = loan->site
                             ?: stacks_site_of_literal(&image->collector->stacks, &reader->stack,
@@ -66,52 +66,52 @@ static stack_id stack_of(const struct image *image, site_id site)
     return image->collector->stacks.facts.at[site].stack;
 }
 
-struct finding {
+struct misuse {
     struct image *image;
     struct reader *reader;
-    struct loan *loan;
+    struct lent_buffer *loan;
     uint64_t group;
     struct check check;
 };
 
 /* Returns false for a repeat. `detail` is what else tells two findings of a kind at one call apart. */
-static bool begin(struct finding *finding, enum check_kind kind, uint64_t detail)
+static bool begin(struct misuse *misuse, enum check_kind kind, uint64_t detail)
 {
-    struct image *image = finding->image;
-    site_id site = misuses_site(image, finding->reader, finding->loan);
+    struct image *image = misuse->image;
+    site_id site = misuses_site(image, misuse->reader, misuse->loan);
     const struct handle *request =
-        finding->loan->request ? handles_find(image, HANDLE_MPI_REQUEST, finding->loan->request, 0) : NULL;
-    finding->group = map_hash_pair(map_hash_pair(map_hash_pair(site, kind), detail), request ? request->site : 0);
-    if (checks_repeat(image, finding->group))
+        misuse->loan->request ? handles_find(image, HANDLE_MPI_REQUEST, misuse->loan->request, 0) : NULL;
+    misuse->group = map_hash_pair(map_hash_pair(map_hash_pair(site, kind), detail), request ? request->site : 0);
+    if (checks_repeat(image, misuse->group))
         return false;
-    finding->check = (struct check){
+    misuse->check = (struct check){
         .kind = kind,
-        .call = writer_string(image->collector->writer, wrapped_find(image, finding->loan->call)->name),
+        .call = writer_string(image->collector->writer, wrapped_find(image, misuse->loan->call)->name),
         .stack = stack_of(image, site),
     };
-    checks_relate(image, &finding->check, "its request was made at", request ? stack_of(image, request->site) : 0);
+    checks_relate(image, &misuse->check, "its request was made at", request ? stack_of(image, request->site) : 0);
     return true;
 }
 
 /* `block` may be NULL for the one that the loan lies in. */
-static void add(struct finding *finding, const struct live_block *block, const char *first, const char *second,
+static void add(struct misuse *misuse, const struct live_block *block, const char *first, const char *second,
                 const char *third)
 {
-    struct loan *loan = finding->loan;
+    struct lent_buffer *loan = misuse->loan;
     if (block || loan->block.serial)
-        checks_blame_block(finding->image, &finding->check, block ?: &loan->block);
+        checks_blame_block(misuse->image, &misuse->check, block ?: &loan->block);
     uint32_t number =
-        checks_add(finding->image, finding->reader, finding->group, &finding->check, "%s %s%s", first, second, third);
+        checks_add(misuse->image, misuse->reader, misuse->group, &misuse->check, "%s %s%s", first, second, third);
     loan->check = loan->number ? number : 0;
 }
 
 /* A loan's messages are in order with the heap events of its own stripe. With others they are only while no other
  * thread has been doing anything. */
-static bool is_in_order(const struct finding *finding, uint64_t address, const struct live_block *block)
+static bool is_in_order(const struct misuse *misuse, uint64_t address, const struct live_block *block)
 {
-    return order_stripe(address) == order_stripe(finding->loan->range.start) ||
-           (!finding->image->collector->stacks.facts.at[block->site].of_library &&
-            drain_is_alone(finding->image, finding->reader));
+    return order_stripe(address) == order_stripe(misuse->loan->range.start) ||
+           (!misuse->image->collector->stacks.facts.at[block->site].of_library &&
+            drain_is_alone(misuse->image, misuse->reader));
 }
 
 static bool is_within_usable_size(const struct image *image, uint64_t size, uint64_t needed)
@@ -122,14 +122,14 @@ static bool is_within_usable_size(const struct image *image, uint64_t size, uint
     return false;
 }
 
-void misuses_misplaced(struct image *image, struct reader *reader, struct loan *loan, struct range bytes,
+void misuses_misplaced(struct image *image, struct reader *reader, struct lent_buffer *loan, struct range bytes,
                        const struct container *container)
 {
-    struct finding finding = {.image = image, .reader = reader, .loan = loan};
+    struct misuse misuse = {.image = image, .reader = reader, .loan = loan};
     struct range object = container->range;
     uint64_t size = object.end - object.start;
     bool freed = container->kind == IN_FREED_BLOCK;
-    if (container->block && !is_in_order(&finding, object.start, container->block))
+    if (container->block && !is_in_order(&misuse, object.start, container->block))
         return;
     /* Another thread may have made a large block over the freed one, of which the collector has yet to hear. */
     if (freed && !drain_is_alone(image, reader) && !bounds_has_block_below(image, loan->range.start))
@@ -137,24 +137,23 @@ void misuses_misplaced(struct image *image, struct reader *reader, struct loan *
     if (container->kind == IN_BLOCK && bytes.start >= object.start &&
         is_within_usable_size(image, size, bytes.end - object.start))
         return;
-    if (!begin(&finding, freed ? CHECK_BUFFER_USE_AFTER_FREE : CHECK_BUFFER_OUT_OF_BOUNDS,
+    if (!begin(&misuse, freed ? CHECK_BUFFER_USE_AFTER_FREE : CHECK_BUFFER_OUT_OF_BOUNDS,
                container->block ? container->block->site : 0))
         return;
     if (freed)
-        checks_relate(image, &finding.check, "freed at", frees_stack(image, container->freed));
+        checks_relate(image, &misuse.check, "freed at", frees_stack(image, container->freed));
     /* Exposing too much does no harm until it is used. */
-    finding.check.severity = loan->role == LOAN_WINDOW && !freed ? SEVERITY_WARNING : SEVERITY_ERROR;
+    misuse.check.severity = loan->role == LOAN_WINDOW && !freed ? SEVERITY_WARNING : SEVERITY_ERROR;
     struct phrase subject = phrase("The %s of %s covers %s of", role_names[loan->role],
                                    wrapped_find(image, loan->call)->name, name_bytes(bytes, object.start).text);
     struct phrase remark = freed              ? phrase(" that had been freed")
                            : container->block ? phrase("%s", "")
                                               : phrase(", which has %" PRIu64 " bytes", size);
-    add(&finding, container->block, subject.text, name_object(container->kind, container->name, size).text,
-        remark.text);
+    add(&misuse, container->block, subject.text, name_object(container->kind, container->name, size).text, remark.text);
 }
 
 /* A changed byte stands for its whole element. */
-static struct range in_elements(const struct loan *loan, struct range bytes)
+static struct range in_elements(const struct lent_buffer *loan, struct range bytes)
 {
     uint64_t grain = loan->sparse || !loan->grain ? 1 : loan->grain, start = loan->range.start;
     uint64_t end = start + (bytes.end - start + grain - 1) / grain * grain;
@@ -172,96 +171,97 @@ static stack_id stack_of_access(struct image *image, struct thread_stack *stack)
     return stack->depth ? stacks_define(&image->collector->stacks, stack, 0) : 0;
 }
 
-static void report_access(struct finding *finding, enum loan_fault fault, struct range bytes)
+static void report_access(struct misuse *misuse, enum loan_fault fault, struct range bytes)
 {
-    struct image *image = finding->image;
-    struct loan *loan = finding->loan;
+    struct image *image = misuse->image;
+    struct lent_buffer *loan = misuse->loan;
     if (loan->freed || loan->suspect || (loan->changed && fault != FAULT_LOAD))
         return;
     loan->changed |= fault != FAULT_LOAD;
     enum check_kind kind = fault == FAULT_LOAD                                       ? CHECK_RECV_BUFFER_READ
                            : loan->role == LOAN_SEND || loan->role == LOAN_READ_ONLY ? CHECK_SEND_BUFFER_MODIFIED
                                                                                      : CHECK_RECV_BUFFER_MODIFIED;
-    stack_id access = fault == FAULT_CHANGED ? 0 : stack_of_access(image, &finding->reader->stack);
+    stack_id access = fault == FAULT_CHANGED ? 0 : stack_of_access(image, &misuse->reader->stack);
     const char *role = fault == FAULT_LOAD ? "read at" : "modified at";
-    if (!begin(finding, kind, 0)) {
+    if (!begin(misuse, kind, 0)) {
         /* The line may be learnt only from a repeat. */
-        struct check *first = checks_of_group(image, finding->group);
+        struct check *first = checks_of_group(image, misuse->group);
         if (!checks_has_role(image, first, role))
             checks_relate(image, first, role, access);
         return;
     }
-    checks_relate(image, &finding->check, role, access);
+    checks_relate(image, &misuse->check, role, access);
     struct phrase subject = phrase("The program %s %s of", fault == FAULT_LOAD ? "read within" : "wrote within",
                                    name_bytes(in_elements(loan, bytes), loan->range.start).text);
-    add(finding, NULL, subject.text, name_loan(image, loan).text, " before it was completed");
+    add(misuse, NULL, subject.text, name_loan(image, loan).text, " before it was completed");
 }
 
-static void report_overlap(struct finding *finding, enum loan_fault fault, struct range bytes, const struct loan *other)
+static void report_overlap(struct misuse *misuse, enum loan_fault fault, struct range bytes,
+                           const struct lent_buffer *other)
 {
-    struct image *image = finding->image;
-    if (!begin(finding, CHECK_BUFFER_OVERLAP, other ? other->site : 0))
+    struct image *image = misuse->image;
+    if (!begin(misuse, CHECK_BUFFER_OVERLAP, other ? other->site : 0))
         return;
     if (other)
-        checks_relate(image, &finding->check, "still pending from", stack_of(image, other->site));
+        checks_relate(image, &misuse->check, "still pending from", stack_of(image, other->site));
     struct phrase remark = fault == FAULT_REPEATED  ? phrase(" would be written twice")
                            : fault == FAULT_ALIASED ? phrase(" also belong to another buffer of the same call")
                            : other ? phrase(" also belong to the %s of a pending %s", role_names[other->role],
                                             wrapped_find(image, other->call)->name)
                                    : phrase(" also belong to a pending operation");
-    add(finding, NULL,
-        phrase("Bytes %" PRIu64 " to %" PRIu64 " of", bytes.start - finding->loan->range.start,
-               bytes.end - finding->loan->range.start - 1)
+    add(misuse, NULL,
+        phrase("Bytes %" PRIu64 " to %" PRIu64 " of", bytes.start - misuse->loan->range.start,
+               bytes.end - misuse->loan->range.start - 1)
             .text,
-        name_loan(image, finding->loan).text, remark.text);
+        name_loan(image, misuse->loan).text, remark.text);
 }
 
 /* Returns whether the finding is new. */
-static bool begin_freed(struct finding *finding, stack_id stack)
+static bool begin_freed(struct misuse *misuse, stack_id stack)
 {
-    finding->loan->freed = true;
-    bool is_new = begin(finding, CHECK_BUFFER_FREED_IN_FLIGHT, 0);
+    misuse->loan->freed = true;
+    bool is_new = begin(misuse, CHECK_BUFFER_FREED_IN_FLIGHT, 0);
     if (is_new)
-        checks_relate(finding->image, &finding->check, "freed at", stack);
+        checks_relate(misuse->image, &misuse->check, "freed at", stack);
     return is_new;
 }
 
-void misuses_reported(struct image *image, struct reader *reader, struct loan *loan, const struct loan_message *message,
-                      const struct loan *other)
+void misuses_reported(struct image *image, struct reader *reader, struct lent_buffer *loan,
+                      const struct loan_message *message, const struct lent_buffer *other)
 {
-    struct finding finding = {.image = image, .reader = reader, .loan = loan};
+    struct misuse misuse = {.image = image, .reader = reader, .loan = loan};
     struct range bytes = {message->start, message->end};
     if (message->fault <= FAULT_LOAD) {
-        report_access(&finding, message->fault, bytes);
+        report_access(&misuse, message->fault, bytes);
     } else if (message->fault <= FAULT_REPEATED) {
-        report_overlap(&finding, message->fault, bytes, other);
+        report_overlap(&misuse, message->fault, bytes, other);
     } else if (message->fault == FAULT_OUT_OF_SCOPE) {
-        if (begin_freed(&finding, 0))
-            add(&finding, NULL, "The function that owned", name_loan(image, loan).text,
+        if (begin_freed(&misuse, 0))
+            add(&misuse, NULL, "The function that owned", name_loan(image, loan).text,
                 " returned before it was completed");
-    } else if (loan->home == IN_BLOCK && begin(&finding, CHECK_SEND_BUFFER_UNINITIALIZED, 0)) {
-        finding.check.severity = SEVERITY_WARNING;
-        add(&finding, NULL, phrase("Nothing had been written to %s of", name_bytes(bytes, loan->range.start).text).text,
+    } else if (loan->home == IN_BLOCK && begin(&misuse, CHECK_SEND_BUFFER_UNINITIALIZED, 0)) {
+        misuse.check.severity = SEVERITY_WARNING;
+        add(&misuse, NULL, phrase("Nothing had been written to %s of", name_bytes(bytes, loan->range.start).text).text,
             name_loan(image, loan).text, " since it was allocated");
     }
 }
 
-void misuses_confirm_freed(struct image *image, struct reader *reader, struct loan *loan)
+void misuses_confirm_freed(struct image *image, struct reader *reader, struct lent_buffer *loan)
 {
-    struct finding finding = {.image = image, .reader = reader, .loan = loan};
+    struct misuse misuse = {.image = image, .reader = reader, .loan = loan};
     bool is_kept = loan->role == LOAN_WINDOW || loan->role == LOAN_KEPT;
     loan->suspect = NULL;
-    if (begin_freed(&finding, loan->freed_at))
-        add(&finding, NULL, loan->home == IN_MAPPING ? "The program unmapped" : "The program freed",
+    if (begin_freed(&misuse, loan->freed_at))
+        add(&misuse, NULL, loan->home == IN_MAPPING ? "The program unmapped" : "The program freed",
             name_loan(image, loan).text, is_kept ? " while the library still had it" : " before it was completed");
 }
 
-void misuses_freed(struct image *image, struct reader *reader, struct loan *loan, const struct freed_block *freed,
-                   stack_id stack)
+void misuses_freed(struct image *image, struct reader *reader, struct lent_buffer *loan,
+                   const struct freed_block *freed, stack_id stack)
 {
-    struct finding finding = {.image = image, .reader = reader, .loan = loan};
+    struct misuse misuse = {.image = image, .reader = reader, .loan = loan};
     loan->freed_at = stack;
-    if (freed ? is_in_order(&finding, freed->address, &freed->block) : drain_is_alone(image, reader))
+    if (freed ? is_in_order(&misuse, freed->address, &freed->block) : drain_is_alone(image, reader))
         misuses_confirm_freed(image, reader, loan);
     else if (reader == loan->lender)
         loan->suspect = reader;

@@ -112,21 +112,21 @@ void mpi_drop_roots(const struct image *image, struct scan_input *input)
             ranges_add(&input->allocator_mappings, file->data);
 }
 
-struct search {
+struct program_search {
     module_id program;
     bool found;
 };
 
 static void search_program(struct namer *namer, void *context)
 {
-    struct search *search = context;
+    struct program_search *search = context;
     search->found = namer_module_defines(namer, search->program, "PMPI_Init");
 }
 
 /* The probe sees only dynamic symbols. */
 static void note_static_library(struct image *image)
 {
-    struct search search = {0};
+    struct program_search search = {0};
     array_each(file, &image->modules.files) {
         if (stacks_module_is(&image->collector->stacks, file->id, MODULE_IS_MPI))
             return;

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "format/base/memory.h"
+#include "recorder/collector/annotations.h"
 #include "recorder/collector/descriptors.h"
 #include "recorder/collector/drain.h"
 #include "recorder/collector/frees.h"
@@ -11,7 +12,6 @@
 #include "recorder/collector/holdings.h"
 #include "recorder/collector/mpi.h"
 #include "recorder/collector/publish.h"
-#include "recorder/collector/wishes.h"
 #include "recorder/scan/stop.h"
 
 enum { RESIZE_PATIENCE_MICROSECONDS = 5000000, RESIZE_POLL_MICROSECONDS = 200 };
@@ -49,7 +49,7 @@ static void gather_block(void *context, uint64_t address, const struct live_bloc
         flags |=
             BLOCK_INHERITED |
             (live->serial <= image->excused_serials || map_find(&image->excused, live->serial) ? BLOCK_EXCUSED : 0);
-    if (image->ignored.count && wishes_is_ignored(image, address, live->serial))
+    if (image->ignored.count && annotations_is_ignored(image, address, live->serial))
         flags |= BLOCK_IGNORED;
     uint32_t slack = gathering->usable_sizes.count ? slack_of(gathering, size) : 0;
     array_push(gathering->blocks, (struct block){address, size, flags, live->serial, live->site, slack});

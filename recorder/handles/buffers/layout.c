@@ -9,7 +9,7 @@ enum { FIRST_CAPACITY = 2, OFFSET_BITS = 56 };
 
 static size_t layout_size(uint32_t capacity)
 {
-    return sizeof(struct layout) + capacity * sizeof(struct run);
+    return sizeof(struct layout) + capacity * sizeof(struct byte_run);
 }
 
 struct layout *layout_begin(bool scattered)
@@ -58,18 +58,18 @@ static bool is_modest(__int128 number)
     return number < (__int128)1 << OFFSET_BITS && number > -((__int128)1 << OFFSET_BITS);
 }
 
-static struct run simplified(struct run run)
+static struct byte_run simplified(struct byte_run run)
 {
     if (run.stride < 0) {
         run.offset += (run.count - 1) * run.stride;
         run.stride = -run.stride;
     }
     if (run.count == 1 || run.stride == run.length)
-        return (struct run){run.offset, run.length * run.count, 1, 0};
+        return (struct byte_run){run.offset, run.length * run.count, 1, 0};
     return run;
 }
 
-struct layout *layout_add_run(struct layout *layout, struct run run, uint8_t grain)
+struct layout *layout_add_run(struct layout *layout, struct byte_run run, uint8_t grain)
 {
     if (!layout || run.length <= 0 || run.count <= 0)
         return layout;
@@ -79,7 +79,7 @@ struct layout *layout_add_run(struct layout *layout, struct run run, uint8_t gra
     run = simplified(run);
     layout->bytes += run.count * run.length;
     layout->grain = grain > layout->grain ? grain : layout->grain;
-    struct run *last = layout->count ? &layout->runs[layout->count - 1] : NULL;
+    struct byte_run *last = layout->count ? &layout->runs[layout->count - 1] : NULL;
     if (last && !layout->scattered && last->count == 1 && run.count == 1 && run_end(last) == run.offset) {
         last->length += run.length;
         return layout;
@@ -91,13 +91,14 @@ struct layout *layout_add_run(struct layout *layout, struct run run, uint8_t gra
 }
 
 /* Two nested repetitions are one run where they line up, and otherwise as many as the shorter of them. */
-static struct layout *add_repeated(struct layout *layout, struct run run, int64_t count, int64_t stride, uint8_t grain)
+static struct layout *add_repeated(struct layout *layout, struct byte_run run, int64_t count, int64_t stride,
+                                   uint8_t grain)
 {
     if (count == 1 || run.count == 1 || run.count * run.stride == stride)
         return layout_add_run(
-            layout, (struct run){run.offset, run.length, run.count * count, run.count > 1 ? run.stride : stride},
+            layout, (struct byte_run){run.offset, run.length, run.count * count, run.count > 1 ? run.stride : stride},
             grain);
-    struct run inner = count > run.count ? (struct run){run.offset, run.length, count, stride} : run;
+    struct byte_run inner = count > run.count ? (struct byte_run){run.offset, run.length, count, stride} : run;
     int64_t copies = count > run.count ? run.count : count, step = count > run.count ? run.stride : stride;
     for (; layout && copies--; inner.offset += step)
         layout = layout_add_run(layout, inner, grain);
@@ -122,19 +123,19 @@ struct layout *layout_add(struct layout *layout, const struct layout *item, int6
         return give_up(layout);
     /* An array of structures without padding lies in one object, however its members were described. */
     if (count > 1 && item->bytes == stride && is_gapless(item))
-        return layout_add_run(layout, (struct run){offset + item->low, stride, count, stride}, item->grain);
+        return layout_add_run(layout, (struct byte_run){offset + item->low, stride, count, stride}, item->grain);
     layout->scattered |= item->scattered;
     for (uint32_t i = 0; layout && i < item->count; i++) {
-        struct run run = item->runs[i];
+        struct byte_run run = item->runs[i];
         run.offset += offset;
         layout = add_repeated(layout, run, count, stride, item->grain);
     }
     return layout;
 }
 
-static void sift_down(struct run *runs, uint32_t at, uint32_t count)
+static void sift_down(struct byte_run *runs, uint32_t at, uint32_t count)
 {
-    struct run moved = runs[at];
+    struct byte_run moved = runs[at];
     for (uint32_t child; (child = 2 * at + 1) < count; at = child) {
         child += child + 1 < count && runs[child + 1].offset > runs[child].offset;
         if (runs[child].offset <= moved.offset)
@@ -145,7 +146,7 @@ static void sift_down(struct run *runs, uint32_t at, uint32_t count)
 }
 
 /* qsort may call malloc. */
-static void sort_runs(struct run *runs, uint32_t count)
+static void sort_runs(struct byte_run *runs, uint32_t count)
 {
     uint32_t sorted = 1;
     while (sorted < count && runs[sorted - 1].offset <= runs[sorted].offset)
@@ -155,7 +156,7 @@ static void sort_runs(struct run *runs, uint32_t count)
     for (uint32_t at = count / 2; at--;)
         sift_down(runs, at, count);
     while (--count) {
-        struct run largest = runs[0];
+        struct byte_run largest = runs[0];
         runs[0] = runs[count];
         runs[count] = largest;
         sift_down(runs, 0, count);
@@ -168,7 +169,7 @@ struct layout *layout_finish(struct layout *layout)
         return layout;
     sort_runs(layout->runs, layout->count);
     layout->low = layout->high = layout->runs[0].offset;
-    for (const struct run *run = layout->runs; run < layout->runs + layout->count; run++) {
+    for (const struct byte_run *run = layout->runs; run < layout->runs + layout->count; run++) {
         layout->high = run_end(run) > layout->high ? run_end(run) : layout->high;
         layout->hash = map_hash_pair(map_hash_pair(layout->hash, run->offset - layout->low), run->length);
         if (run->count > 1)

@@ -11,7 +11,7 @@
 
 enum { LAYOUT_MAX_RUNS = 1 << 20 };
 
-struct run {
+struct byte_run {
     int64_t offset, length;
     int64_t count, stride; /* the stride is never negative, and 0 for a single piece */
 };
@@ -23,17 +23,17 @@ struct layout {
     bool scattered; /* built from byte displacements, so that each run may lie in another object */
     int64_t low, high, bytes;
     uint64_t hash;
-    struct run runs[];
+    struct byte_run runs[];
 };
 
-static inline int64_t run_end(const struct run *run)
+static inline int64_t run_end(const struct byte_run *run)
 {
     return run->offset + (run->count - 1) * run->stride + run->length;
 }
 
 /* A NULL layout is one that is unknown or too large; all of these pass that on. */
 struct layout *layout_begin(bool scattered);
-struct layout *layout_add_run(struct layout *layout, struct run run, uint8_t grain);
+struct layout *layout_add_run(struct layout *layout, struct byte_run run, uint8_t grain);
 /* Adds `count` copies of a finished layout, `stride` apart. */
 struct layout *layout_add(struct layout *layout, const struct layout *item, int64_t offset, int64_t count,
                           int64_t stride);
@@ -62,14 +62,14 @@ struct buffer {
 /* The runs of a buffer, with offsets from `base`. */
 struct buffer_runs {
     uintptr_t base;
-    const struct run *at, *end;
-    struct run only;
+    const struct byte_run *at, *end;
+    struct byte_run only;
 };
 
 static inline void buffer_runs(const struct buffer *buffer, struct buffer_runs *runs)
 {
     const struct layout *layout = buffer->layout;
-    runs->only = (struct run){0, (int64_t)(buffer->high - buffer->low), 1, 0};
+    runs->only = (struct byte_run){0, (int64_t)(buffer->high - buffer->low), 1, 0};
     runs->base = buffer->low - (layout ? layout->low : 0);
     runs->at = layout ? layout->runs : &runs->only;
     runs->end = runs->at + (layout ? layout->count : 1);
@@ -88,7 +88,7 @@ struct piece {
 /* Visits the contiguous pieces of `runs`. To stop early, return. */
 /* NOLINTBEGIN(bugprone-macro-parentheses): `name` is being declared. */
 #define pieces_each(name, runs)                                                                          \
-    for (const struct run *run_ = (runs)->at; run_ < (runs)->end; run_++)                                \
+    for (const struct byte_run *run_ = (runs)->at; run_ < (runs)->end; run_++)                           \
         for (int64_t left_ = run_->count, at_ = run_->offset; left_; left_--, at_ += run_->stride)       \
             for (struct piece name = {(unsigned char *)((runs)->base + at_), run_->length}; name.length; \
                  name.length = 0)

@@ -23,7 +23,7 @@ struct loan {
     uintptr_t posted_from;
     bool compared; /* its contents have been noted */
     bool blamed;   /* for an overlap, which explains any change */
-    struct watch *watch;
+    struct watchpoint *watch;
     unsigned char *original, *stand_in; /* copies, in strict mode */
     struct digest digest;
 };

@@ -17,20 +17,20 @@ static struct stretch common(int64_t start, int64_t end, int64_t other_start, in
 }
 
 /* The index of the run's first piece that ends after `address`. */
-static int64_t piece_after(const struct run *run, int64_t address)
+static int64_t piece_after(const struct byte_run *run, int64_t address)
 {
     int64_t beyond = address - run->offset - run->length;
     return beyond < 0 ? 0 : run->stride ? beyond / run->stride + 1 : run->count;
 }
 
-static struct stretch piece_in_run(int64_t start, int64_t length, const struct run *run)
+static struct stretch piece_in_run(int64_t start, int64_t length, const struct byte_run *run)
 {
     int64_t index = piece_after(run, start), other = run->offset + index * run->stride;
     return index < run->count ? common(start, start + length, other, other + run->length) : (struct stretch){0};
 }
 
 /* With equal strides the pattern repeats, so the first two pieces within reach decide. */
-static struct stretch runs_meet(struct run few, struct run many, int64_t *steps)
+static struct stretch runs_meet(struct byte_run few, struct byte_run many, int64_t *steps)
 {
     if (few.count > many.count)
         return runs_meet(many, few, steps);
@@ -42,13 +42,13 @@ static struct stretch runs_meet(struct run few, struct run many, int64_t *steps)
     return shared;
 }
 
-static struct run placed(const struct buffer_runs *runs, const struct run *run)
+static struct byte_run placed(const struct buffer_runs *runs, const struct byte_run *run)
 {
-    return (struct run){(int64_t)runs->base + run->offset, run->length, run->count, run->stride};
+    return (struct byte_run){(int64_t)runs->base + run->offset, run->length, run->count, run->stride};
 }
 
 /* Compares a run with those of `others` from `from` on. */
-static struct stretch run_in_runs(struct run run, const struct buffer_runs *others, const struct run *from,
+static struct stretch run_in_runs(struct byte_run run, const struct buffer_runs *others, const struct byte_run *from,
                                   int64_t *steps)
 {
     struct stretch shared = {0};
@@ -81,7 +81,7 @@ struct stretch overlap_between(const struct buffer *first, const struct buffer *
     buffer_runs(first, &runs);
     buffer_runs(second, &others);
     int64_t steps = MOST_STEPS;
-    for (const struct run *run = runs.at, *from = others.at; run < runs.end && !shared.end; run++) {
+    for (const struct byte_run *run = runs.at, *from = others.at; run < runs.end && !shared.end; run++) {
         while (from < others.end && others.base + run_end(from) <= runs.base + run->offset)
             from++;
         shared = run_in_runs(placed(&runs, run), &others, from, &steps);
@@ -99,8 +99,8 @@ struct stretch overlap_within(const struct buffer *buffer)
     struct buffer_runs runs;
     buffer_runs(buffer, &runs);
     int64_t steps = MOST_STEPS;
-    for (const struct run *each = runs.at; each < runs.end && !shared.end; each++) {
-        struct run run = placed(&runs, each);
+    for (const struct byte_run *each = runs.at; each < runs.end && !shared.end; each++) {
+        struct byte_run run = placed(&runs, each);
         shared = run.count > 1 && run.stride < run.length
                      ? (struct stretch){run.offset + run.stride, run.offset + run.length}
                      : run_in_runs(run, &runs, each + 1, &steps);

@@ -31,7 +31,7 @@ static uint32_t fill_spans(const struct unwinder *unwinder, const struct buffer 
     uint32_t count = layout->count < MAX_LOAN_SPANS ? layout->count : MAX_LOAN_SPANS;
     uintptr_t base = buffer->low - layout->low;
     for (uint32_t i = 0; i < count; i++) {
-        const struct run *run = &layout->runs[i < count / 2 ? i : layout->count - count + i];
+        const struct byte_run *run = &layout->runs[i < count / 2 ? i : layout->count - count + i];
         spans[i] = span_at(unwinder, base + run->offset, base + run_end(run));
     }
     return count;

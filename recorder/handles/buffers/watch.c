@@ -21,7 +21,7 @@ enum {
     CODE_OF_PERF_TRAP = 6,
 };
 
-struct watch {
+struct watchpoint {
     int fd;
     _Atomic bool busy;
     bool only_stores;
@@ -33,7 +33,7 @@ struct watch {
 static struct watcher {
     pid_t tid;
     unsigned count;
-    struct watch watches[WATCHES_PER_THREAD];
+    struct watchpoint watches[WATCHES_PER_THREAD];
 } watchers[WATCHED_THREADS];
 
 static struct {
@@ -45,17 +45,17 @@ static __thread struct watcher *own_watcher;
 static __thread pid_t own_watcher_pid; /* a forked child must not move its parent's watchpoints */
 
 /* The two flags and the data of Linux 5.13 are set by position, since older headers lack their names. */
-struct event {
+struct perf_event {
     union {
         struct perf_event_attr attributes;
         uint64_t words[16];
     };
 };
 
-static struct event event_of(const struct watch *watch, bool enabled)
+static struct perf_event event_of(const struct watchpoint *watch, bool enabled)
 {
     enum { FLAGS_WORD = 5, REMOVE_ON_EXEC_BIT = 36, SIGTRAP_BIT = 37, SIGNAL_DATA_WORD = 15 };
-    struct event event = {.words = {0}};
+    struct perf_event event = {.words = {0}};
     struct perf_event_attr *attributes = &event.attributes;
     attributes->type = PERF_TYPE_BREAKPOINT;
     attributes->size = sizeof event.words;
@@ -70,13 +70,13 @@ static struct event event_of(const struct watch *watch, bool enabled)
     return event;
 }
 
-static bool control(const struct watch *watch, unsigned long request, const void *argument)
+static bool control(const struct watchpoint *watch, unsigned long request, const void *argument)
 {
     KEEP_ERRNO();
     return !syscall(SYS_ioctl, watch->fd, request, argument);
 }
 
-static uint64_t value_of(const struct watch *watch)
+static uint64_t value_of(const struct watchpoint *watch)
 {
     uint64_t value = 0;
     memcpy(&value, (void *)watch->address, watch->length);
@@ -94,7 +94,7 @@ static bool is_deliberate_load(uintptr_t pc)
 }
 
 /* Reading the watched bytes would trap again, hence the pause. */
-static void judge_hit(struct watch *watch, uintptr_t pc)
+static void judge_hit(struct watchpoint *watch, uintptr_t pc)
 {
     control(watch, PERF_EVENT_IOC_DISABLE, NULL);
     if (handle_current_call.sp || modules[modules_slot_at(pc)].role == MODULE_PROBE)
@@ -117,7 +117,7 @@ static bool on_trap(const siginfo_t *info, const ucontext_t *interrupted)
     uintptr_t data = ((const uintptr_t *)&info->si_addr)[1];
     if (info->si_code != CODE_OF_PERF_TRAP || data - (uintptr_t)watchers >= sizeof watchers)
         return false;
-    struct watch *watch = (struct watch *)data;
+    struct watchpoint *watch = (struct watchpoint *)data;
     sigset_t blocked = interrupted->uc_sigmask;
     bool was_delayed = ((const uint32_t *)&info->si_addr)[5] & 1;
     if (watch->busy && !was_delayed && !sigismember(&blocked, SIGTRAP))
@@ -129,9 +129,9 @@ static bool on_trap(const siginfo_t *info, const ucontext_t *interrupted)
 static void open_watches(struct watcher *watcher)
 {
     for (watcher->count = 0; watcher->count < WATCHES_PER_THREAD; watcher->count++) {
-        struct watch *watch = &watcher->watches[watcher->count];
-        *watch = (struct watch){.address = (uintptr_t)&watch->value, .length = sizeof watch->value};
-        struct event event = event_of(watch, false);
+        struct watchpoint *watch = &watcher->watches[watcher->count];
+        *watch = (struct watchpoint){.address = (uintptr_t)&watch->value, .length = sizeof watch->value};
+        struct perf_event event = event_of(watch, false);
         int fd = (int)syscall(SYS_perf_event_open, &event, 0, -1, -1, PERF_FLAG_FD_CLOEXEC);
         if (fd < 0)
             return;
@@ -173,7 +173,7 @@ static struct watcher *new_watcher(void)
 }
 
 /* The widest aligned unit that holds the address and lies within one piece of the buffer. */
-static bool aim(struct watch *watch, const struct buffer *buffer, uintptr_t address)
+static bool aim(struct watchpoint *watch, const struct buffer *buffer, uintptr_t address)
 {
     struct buffer_runs runs;
     buffer_runs(buffer, &runs);
@@ -192,13 +192,13 @@ static unsigned lesson_of(uintptr_t posted_from)
     return (posted_from ^ posted_from >> 8) % LESSONS;
 }
 
-struct watch *watch_begin(const struct buffer *buffer, uint64_t loan, uintptr_t posted_from)
+struct watchpoint *watch_begin(const struct buffer *buffer, uint64_t loan, uintptr_t posted_from)
 {
     if (own_watcher_pid != probe.pid) {
         own_watcher_pid = probe.pid;
         own_watcher = new_watcher();
     }
-    struct watch *watch = NULL;
+    struct watchpoint *watch = NULL;
     for (unsigned i = 0; own_watcher && i < own_watcher->count && !watch; i++)
         watch = own_watcher->watches[i].busy ? NULL : &own_watcher->watches[i];
     if (!watch || !buffer_is_readable(buffer))
@@ -211,12 +211,12 @@ struct watch *watch_begin(const struct buffer *buffer, uint64_t loan, uintptr_t 
     watch->loan = loan;
     watch->key = buffer->low;
     watch->value = value_of(watch);
-    struct event event = event_of(watch, true);
+    struct perf_event event = event_of(watch, true);
     watch->busy = control(watch, PERF_EVENT_IOC_MODIFY_ATTRIBUTES, &event);
     return watch->busy ? watch : NULL;
 }
 
-void watch_end(struct watch *watch)
+void watch_end(struct watchpoint *watch)
 {
     control(watch, PERF_EVENT_IOC_DISABLE, NULL);
     watch->busy = false;

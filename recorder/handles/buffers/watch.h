@@ -6,12 +6,12 @@
 
 #pragma GCC visibility push(hidden)
 
-struct watch;
+struct watchpoint;
 
 /* Watches the buffer's first bytes, or those that an earlier loan from this place taught. NULL if none is free. */
-struct watch *watch_begin(const struct buffer *buffer, uint64_t loan, uintptr_t posted_from);
+struct watchpoint *watch_begin(const struct buffer *buffer, uint64_t loan, uintptr_t posted_from);
 /* From any thread. */
-void watch_end(struct watch *watch);
+void watch_end(struct watchpoint *watch);
 /* A buffer that was posted from this return address turned out changed at this offset. */
 void watch_learn(uintptr_t posted_from, uint64_t offset);
 

@@ -21,8 +21,8 @@ static struct layout *measure(const struct known *type)
         return NULL;
     uint8_t grain = type->lent && size < LARGEST_ELEMENT ? size : LARGEST_ELEMENT;
     int64_t tail = size && size != span ? (int64_t)sizeof(int) : 0;
-    struct layout *layout = layout_add_run(layout_begin(false), (struct run){low, size - tail, 1, 0}, grain);
-    return layout_finish(layout_add_run(layout, (struct run){low + span - tail, tail, 1, 0}, grain));
+    struct layout *layout = layout_add_run(layout_begin(false), (struct byte_run){low, size - tail, 1, 0}, grain);
+    return layout_finish(layout_add_run(layout, (struct byte_run){low + span - tail, tail, 1, 0}, grain));
 }
 
 struct known *datatypes_use(struct invocation *in, mpi_handle value)

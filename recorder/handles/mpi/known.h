@@ -31,7 +31,7 @@ struct known {
     bool lent;           /* predefined, or otherwise not the program's to free */
     bool usable;         /* the library will answer questions about it */
     _Atomic bool learnt; /* it has its facts */
-    struct label *label;
+    struct mpi_label *label;
     union {
         struct type_facts type;
         struct comm_facts comm;

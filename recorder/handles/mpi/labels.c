@@ -4,7 +4,7 @@
 
 enum { LISTED_ATTRIBUTES = 8, NAME_BYTES = 128 };
 
-struct label {
+struct mpi_label {
     char name[NAME_BYTES];
     uint32_t keyvals[LISTED_ATTRIBUTES];
     unsigned count;
@@ -35,7 +35,7 @@ const char *labels_at_birth(const struct invocation *in, enum handle_kind kind, 
     return text;
 }
 
-static void publish(const struct known *known, struct label label)
+static void publish(const struct known *known, struct mpi_label label)
 {
     char text[LABEL_BYTES], *end = stpcpy(text, label.name);
     if (label.count)
@@ -47,7 +47,7 @@ static void publish(const struct known *known, struct label label)
     handle_relabel(known->kind, known->value, text);
 }
 
-static void set_attribute(struct label *label, uint32_t keyval, bool present)
+static void set_attribute(struct mpi_label *label, uint32_t keyval, bool present)
 {
     unsigned at = 0;
     while (at < label->count && label->keyvals[at] != keyval)
@@ -65,8 +65,8 @@ static void change(struct known *known, const char *name, uint32_t keyval, bool 
 {
     pool_lock();
     if (!known->label && (known->label = pool_take(sizeof *known->label)))
-        *known->label = (struct label){0};
-    struct label label = known->label ? *known->label : (struct label){0};
+        *known->label = (struct mpi_label){0};
+    struct mpi_label label = known->label ? *known->label : (struct mpi_label){0};
     if (name)
         *(char *)mempcpy(label.name, name, strnlen(name, NAME_BYTES - 1)) = '\0';
     else
@@ -80,7 +80,7 @@ static void change(struct known *known, const char *name, uint32_t keyval, bool 
 /* Each keyval's own callback decides whether its attribute is copied. */
 static void copy_attributes(const struct known *from, struct known *to)
 {
-    struct label label = from->label && to ? *from->label : (struct label){0};
+    struct mpi_label label = from->label && to ? *from->label : (struct mpi_label){0};
     for (unsigned i = 0; i < label.count; i++) {
         uintptr_t value;
         int found = false;
@@ -114,7 +114,7 @@ void labels_after(const struct invocation *in)
     change(subject, NULL, mpi_int(in, ROLE_key), in->call->rule == RULE_attribute);
 }
 
-void labels_free(struct label *label)
+void labels_free(struct mpi_label *label)
 {
     pool_free(label, sizeof *label);
 }

@@ -232,7 +232,7 @@ static void end_all(struct invocation *in, uint64_t key, enum operation_list lis
 {
     struct transfer *ended = NULL;
     pool_lock();
-    for (struct place *place = queue_newest(key), *older; place; place = older) {
+    for (struct queue_place *place = queue_newest(key), *older; place; place = older) {
         older = place->older;
         struct operation *operation = operation_of(place, list);
         struct transfer *transfer = operation->transfer;
@@ -282,7 +282,7 @@ void operations_finalize(struct invocation *in)
 {
     struct transfer *ended = NULL;
     pool_lock();
-    for (struct place *place = queue_newest(KEY_ALL); place; place = place->older) {
+    for (struct queue_place *place = queue_newest(KEY_ALL); place; place = place->older) {
         struct operation *operation = operation_of(place, BY_AGE);
         if (operation->in_session && mpi.open_sessions)
             continue;

@@ -17,7 +17,7 @@ enum operation_list {
 };
 
 struct operation {
-    struct place places[OPERATION_LISTS];
+    struct queue_place places[OPERATION_LISTS];
     uint64_t number;
     const struct mpi_call *maker;
     mpi_handle request;
@@ -29,7 +29,7 @@ struct operation {
     bool swept;        /* this and all older requests of its value have given up their buffers */
 };
 
-static inline struct operation *operation_of(struct place *place, enum operation_list list)
+static inline struct operation *operation_of(struct queue_place *place, enum operation_list list)
 {
     return place ? (struct operation *)(place - list) : NULL;
 }

@@ -6,24 +6,24 @@
 #pragma GCC visibility push(hidden)
 
 /* An operation's place in one list. Zeroed, it is in none. */
-struct place {
+struct queue_place {
     struct queue *queue;
-    struct place *older, *newer;
+    struct queue_place *older, *newer;
 };
 
 /* A list exists while it has members. */
 struct queue {
     struct pool_entry entry;
-    struct place *newest;
+    struct queue_place *newest;
 };
 
-static inline struct place *queue_newest(uint64_t key)
+static inline struct queue_place *queue_newest(uint64_t key)
 {
     const struct queue *queue = pool_find(key);
     return queue ? queue->newest : NULL;
 }
 
-static inline void queue_join(struct place *place, uint64_t key)
+static inline void queue_join(struct queue_place *place, uint64_t key)
 {
     struct queue *queue = pool_find(key);
     if (!queue) {
@@ -32,13 +32,13 @@ static inline void queue_join(struct place *place, uint64_t key)
         queue->newest = NULL;
         pool_insert(&queue->entry, key);
     }
-    *place = (struct place){queue, queue->newest, NULL};
+    *place = (struct queue_place){queue, queue->newest, NULL};
     if (place->older)
         place->older->newer = place;
     queue->newest = place;
 }
 
-static inline void queue_leave(struct place *place)
+static inline void queue_leave(struct queue_place *place)
 {
     struct queue *queue = place->queue;
     if (!queue)
@@ -46,7 +46,7 @@ static inline void queue_leave(struct place *place)
     if (place->older)
         place->older->newer = place->newer;
     *(place->newer ? &place->newer->older : &queue->newest) = place->older;
-    *place = (struct place){0};
+    *place = (struct queue_place){0};
     if (!queue->newest) {
         pool_remove(&queue->entry);
         pool_give(queue, sizeof *queue);

@@ -32,14 +32,14 @@ static mpi_handle old_request(const struct invocation *in, size_t index)
  * call freed it. So the variable decides where it can, and otherwise the newest one before the call is taken. */
 static struct operation *find(const struct invocation *in, mpi_handle request, const void *variable, bool *certain)
 {
-    struct place *place = queue_newest(operations_request_key(request));
+    struct queue_place *place = queue_newest(operations_request_key(request));
     while (place && operation_of(place, BY_REQUEST)->number > in->entered)
         place = place->older;
     *certain = !place || !place->older;
     if (likely(*certain) || !(variable = operations_variable(in, variable)) ||
         operation_is_redirected(operation_of(place, BY_REQUEST)))
         return operation_of(place, BY_REQUEST);
-    struct place *written = queue_newest(operations_variable_key(request, variable));
+    struct queue_place *written = queue_newest(operations_variable_key(request, variable));
     if (!written || operation_of(written, BY_VARIABLE)->number > in->entered)
         return operation_of(place, BY_REQUEST);
     *certain = !written->older;
@@ -73,7 +73,7 @@ void requests_use(struct invocation *in, mpi_handle request)
 static struct transfer *sweep(const struct invocation *in, mpi_handle request)
 {
     struct transfer *ended = NULL;
-    for (struct place *place = queue_newest(operations_request_key(request)); place; place = place->older) {
+    for (struct queue_place *place = queue_newest(operations_request_key(request)); place; place = place->older) {
         struct operation *operation = operation_of(place, BY_REQUEST);
         struct transfer *transfer = operation->transfer;
         if (operation->swept)

@@ -19,21 +19,21 @@ static size_t call_count, hook_count;
 
 enum { WORD_SIZE = 12 };
 
-struct word {
+struct row_word {
     const char *at;
     size_t length;
 };
 
 /* Empty at the end of the line. */
-static struct word next_word(const char **text)
+static struct row_word next_word(const char **text)
 {
     *text += strspn(*text, " ");
-    struct word word = {*text, strcspn(*text, " \n")};
+    struct row_word word = {*text, strcspn(*text, " \n")};
     *text += word.length;
     return word;
 }
 
-static int index_of(struct word word, const char (*list)[WORD_SIZE], size_t count)
+static int index_of(struct row_word word, const char (*list)[WORD_SIZE], size_t count)
 {
     for (size_t i = 0; i < count && word.length < WORD_SIZE; i++)
         if (list[i][0] == word.at[0] && !list[i][word.length] && !memcmp(list[i], word.at, word.length))
@@ -41,7 +41,7 @@ static int index_of(struct word word, const char (*list)[WORD_SIZE], size_t coun
     return ABSENT;
 }
 
-static enum handle_kind kind_of(struct word word, int role)
+static enum handle_kind kind_of(struct row_word word, int role)
 {
     static const char kinds[][WORD_SIZE] = {"comm", "group",      "type",   "request", "op",      "info",  "win",
                                             "file", "errhandler", "keyval", "message", "session", "memory"};
@@ -52,7 +52,7 @@ static enum handle_kind kind_of(struct word word, int role)
     return index == ABSENT ? HANDLE_NONE : HANDLE_MPI_COMM + index;
 }
 
-static void add_argument(struct mpi_call *call, struct word word)
+static void add_argument(struct mpi_call *call, struct row_word word)
 {
 #define X(name) #name,
     static const char roles[][WORD_SIZE] = {MPI_ROLES(X)}, requests[][WORD_SIZE] = {"+request", "+persistent"};
@@ -68,14 +68,14 @@ static void add_argument(struct mpi_call *call, struct word word)
     if (role != ABSENT && call->at[role] == ABSENT)
         call->at[role] = position;
     enum mpi_flow flow = *word.at == '+' ? FLOW_MADE : *word.at == '-' ? FLOW_FREED : *word.at == '=' ? FLOW_LENT : 0;
-    enum handle_kind kind = kind_of(flow ? (struct word){word.at + 1, word.length - 1} : word, role);
+    enum handle_kind kind = kind_of(flow ? (struct row_word){word.at + 1, word.length - 1} : word, role);
     if (kind)
         call->handles[call->handle_count++] = (struct mpi_handle_argument){position, kind, flow};
 }
 
 static void add_arguments(struct mpi_call *call, const char *text)
 {
-    for (struct word word; (word = next_word(&text)).length;)
+    for (struct row_word word; (word = next_word(&text)).length;)
         add_argument(call, word);
 }
 
@@ -144,7 +144,7 @@ static void bind_row(const struct dynamic *library, const char *row)
 #define X(name) #name,
     static const char rules[][WORD_SIZE] = {MPI_RULES(X)};
 #undef X
-    struct word name = next_word(&row);
+    struct row_word name = next_word(&row);
     struct mpi_call call = {.rule = index_of(next_word(&row), rules, COUNT_OF(rules)), .new_request = ABSENT};
     memset(call.at, ABSENT, sizeof call.at);
     add_arguments(&call, row);

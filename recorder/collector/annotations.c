@@ -1,4 +1,4 @@
-#include "recorder/collector/wishes.h"
+#include "recorder/collector/annotations.h"
 
 /* Types belong to sites. So the first name is that of the block's site, and a block with another moves to a twin. */
 static site_id site_named(struct stacks *stacks, site_id site, const char *type)
@@ -17,7 +17,7 @@ static site_id site_named(struct stacks *stacks, site_id site, const char *type)
     return *known = site;
 }
 
-void wishes_name_type(struct image *image, const struct block_message *message)
+void annotations_name_type(struct image *image, const struct block_message *message)
 {
     struct live_block block = *message->type ? live_remove(&image->live, message->address) : (struct live_block){0};
     if (block.serial) {
@@ -26,18 +26,18 @@ void wishes_name_type(struct image *image, const struct block_message *message)
     }
 }
 
-void wishes_ignore(struct image *image, uint64_t address)
+void annotations_ignore(struct image *image, uint64_t address)
 {
     uint64_t handle = image->serial_base + image->handles.last_object;
     *map_put(&image->ignored, address & FRAME_ADDRESS_MASK) = handle > image->last_serial ? handle : image->last_serial;
 }
 
-bool wishes_is_ignored(const struct image *image, uint64_t address, uint64_t serial)
+bool annotations_is_ignored(const struct image *image, uint64_t address, uint64_t serial)
 {
     return serial <= map_get(&image->ignored, address & FRAME_ADDRESS_MASK);
 }
 
-void wishes_mark(struct image *image, const char *name)
+void annotations_mark(struct image *image, const char *name)
 {
     struct writer *writer = image->collector->writer;
     stream_time(image->stream, collector_time(image->collector));
