@@ -116,6 +116,14 @@ def test_fortran_has_the_names_and_types_of_its_source(work):
     assert [frame["function"] for frame in made["grid::cell"]["stack"][2:4]] == ["prepare", "demo"]
 
 
+@pytest.mark.parametrize("linkage", ["grid_mp_setup_", "_QMgridPsetup"])
+def test_other_fortran_compilers_procedures_have_the_names_of_the_source(work, linkage):
+    program = work.compile("module_procedure.f90", "-O0", "-nocpp", compiler="gfortran")
+    work.run("objcopy", f"--redefine-sym=__grid_MOD_setup={linkage}", program)
+    work.record(program)
+    assert (linkage, "grid::setup") in {(call.linkage, call.function) for site in sites(work) for call in site.calls}
+
+
 def test_sources_are_hashed(work):
     work.record(work.compile(SOURCE))
     hashes = [digest for _, digest in second_reader.Trace((work.path / "run.trail").read_bytes()).rows["sources"]]

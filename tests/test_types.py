@@ -34,6 +34,35 @@ def test_c_blocks_have_the_types_of_the_source(work, compiler, flags):
     assert findings(work, "types_c.c") == marks("types_c.c")
 
 
+@pytest.mark.parametrize("build", ["gcc -O0 -gdwarf-2", "gcc -O0 -fno-asynchronous-unwind-tables",
+                                   "gcc -O0 -fuse-ld=gold", "gcc -gsplit-dwarf", "gcc -O0 -flto"])
+def test_other_forms_of_debug_information_give_the_same_types(work, build):
+    compiler, *flags = build.split()
+    work.record(work.compile("types_c.c", *flags, compiler=compiler))
+    assert findings(work, "types_c.c") == marks("types_c.c")
+
+
+def test_types_that_dwz_moved_keep_their_sizes(work):
+    program = work.compile("types_c.c")
+    work.run("cp", program, "twin")
+    work.run("dwz", "-m", "common.debug", program.name, "twin")
+    work.record(program)
+    assert findings(work, "types_c.c") == marks("types_c.c")
+
+
+def test_arrays_are_told_in_the_smallest_code(work):
+    """It loads a constant by pushing and popping it."""
+    work.record(work.compile("types_c.c", "-Oz", compiler="clang"))
+    wanted = marks("types_c.c")
+    assert {line: found for line, found in findings(work, "types_c.c").items() if found[0]}.items() <= wanted.items()
+
+
+@pytest.mark.parametrize("level", ["-O0", "-O2"])
+def test_fortran_blocks_have_the_types_of_the_source(work, level):
+    work.record(work.compile("types_fortran.f90", level, "-fno-inline", "-nocpp", compiler="gfortran"))
+    assert findings(work, "types_fortran.f90") == marks("types_fortran.f90")
+
+
 @pytest.mark.parametrize("build", ["g++ -O0", "g++ -O2", "g++ -gdwarf-4 -fdebug-types-section", "clang++ -O2"])
 def test_cpp_blocks_have_the_types_of_the_source(work, build):
     compiler, *flags = build.split()

@@ -19,7 +19,9 @@ void extents_of_global(struct binary *binary, uint64_t address, extent_list *ext
     if (!binary_is_readable(binary) || !symtab_find(binary_symtab(binary), SYMBOL_OBJECT, address, &symbol))
         return;
     struct arena arena = {0};
-    add(extents, (struct extent){EXTENT_IN_MODULE, true, (int64_t)symbol.address, symbol.size, ""},
+    add(extents,
+        (struct extent){
+            .base = EXTENT_IN_MODULE, .in_scope = true, .offset = (int64_t)symbol.address, .size = symbol.size},
         demangle(symbol.name, &arena));
     arena_free(&arena);
 }
@@ -27,9 +29,8 @@ void extents_of_global(struct binary *binary, uint64_t address, extent_list *ext
 /* Not a piece of a variable, nor an array whose length is decided at run time. */
 static bool is_whole(struct variable *variable)
 {
-    Dwarf_Word size;
-    return variable->in_memory && !variable->piece && dwarf_aggregate_size(&variable->type, &size) == 0 && size &&
-           size == variable->size;
+    return variable->in_memory && !variable->by_reference && !variable->piece && variable->size &&
+           variable->size == die_size(&variable->type);
 }
 
 void extents_of_frame(struct binary *binary, uint64_t return_address, extent_list *extents)
@@ -47,7 +48,8 @@ void extents_of_frame(struct binary *binary, uint64_t return_address, extent_lis
                                                                     : EXTENT_IN_MODULE;
         bool in_scope = return_address > place->low && return_address <= place->high;
         if (base != EXTENT_IN_MODULE && is_whole(variable))
-            add(extents, (struct extent){base, in_scope, variable->offset, variable->size, ""},
+            add(extents,
+                (struct extent){.base = base, .in_scope = in_scope, .offset = variable->offset, .size = variable->size},
                 dwarf_diename(&variable->die));
     }
 }

@@ -55,8 +55,9 @@ static void locate(struct draft *call, Dwarf_Die *unit, const struct source_line
 
 static void locate_inlined_call(struct draft *call, Dwarf_Die *unit, Dwarf_Die *inlined, struct arena *arena)
 {
-    struct source_line line = {0, die_number(inlined, DW_AT_call_file), die_number(inlined, DW_AT_call_line),
-                               die_number(inlined, DW_AT_call_column)};
+    struct source_line line = {.file = die_number(inlined, DW_AT_call_file),
+                               .line = die_number(inlined, DW_AT_call_line),
+                               .column = die_number(inlined, DW_AT_call_column)};
     if (dwarf_hasattr(inlined, DW_AT_call_file))
         locate(call, unit, &line, arena);
 }
@@ -75,21 +76,23 @@ static void name_from_dwarf(struct draft *call, struct binary *binary, Dwarf_Die
         *(name ? &call->aliases : &call->linkage) = linkage;
 }
 
-/* Fortran's `solve_` and `MAIN__` are `solve` and the program's own name. */
-static bool is_fortran_spelling(const char *linkage, const char *name)
+/* Each Fortran compiler has a spelling of its own, such as `solve_`, `MAIN__`, `grid_mp_solve_` or `_QMgridPsolve`. */
+static bool is_fortran_spelling(struct binary *binary, Dwarf_Die *function, const char *name)
 {
-    size_t length = name ? strlen(name) : 0;
-    return length && (strcmp(linkage, "MAIN__") == 0 ||
-                      (strncmp(linkage, name, length) == 0 && strcmp(linkage + length, "_") == 0));
+    Dwarf_Die declaration = die_declaration(*function);
+    return (strncmp(name, "_Q", 2) == 0 || (*name && name[strlen(name) - 1] == '_')) &&
+           source_names_language(binary->names, &declaration) == LANGUAGE_FORTRAN;
 }
 
-static void name_from_symtab(struct draft *call, struct binary *binary, uint64_t address, struct arena *arena)
+/* `function` is NULL without debug information. */
+static void name_from_symtab(struct draft *call, struct binary *binary, Dwarf_Die *function, uint64_t address,
+                             struct arena *arena)
 {
     struct elf_symbol symbol;
     if (!symtab_find(binary_symtab(binary), SYMBOL_FUNCTION, address, &symbol))
         return;
     const char *name = demangle(symbol.name, arena);
-    if (!is_fortran_spelling(name, call->function))
+    if (!function || !call->function || !is_fortran_spelling(binary, function, name))
         call->function = name;
     call->linkage = symbol.name;
     call->aliases = symtab_aliases(binary_symtab(binary), &symbol, arena);
@@ -111,14 +114,14 @@ static const struct source_call *work_out(struct binary *binary, uint64_t key, u
         if (i < known)
             name_from_dwarf(&call, binary, &place->calls.at[i], &arena);
         if (i == count - 1)
-            name_from_symtab(&call, binary, address, &arena);
-        calls[i] = (struct source_call){answers_intern(answers, call.function),
-                                        answers_intern(answers, call.linkage),
-                                        answers_intern(answers, call.aliases),
-                                        answers_intern(answers, call.file),
-                                        call.line,
-                                        call.column,
-                                        call.function_line};
+            name_from_symtab(&call, binary, known ? &place->calls.at[i] : NULL, address, &arena);
+        calls[i] = (struct source_call){.function = answers_intern(answers, call.function),
+                                        .linkage = answers_intern(answers, call.linkage),
+                                        .aliases = answers_intern(answers, call.aliases),
+                                        .file = answers_intern(answers, call.file),
+                                        .line = call.line,
+                                        .column = call.column,
+                                        .function_line = call.function_line};
     }
     bool named = known || calls->function || calls->file;
     const struct source_call *answer = binary_remember(binary, key, calls, named ? count * sizeof *calls : 0);

@@ -87,6 +87,9 @@ SITE void containers()
 {
     static auto &radii = *new std::vector<double>;
     radii.push_back(+five); // type: double[]
+    static auto &boxes = *new std::vector<geo::Box<int> *>(1);
+    boxes.clear();
+    boxes.push_back(new geo::Box<int>); // type: geo::Box<int>
     static auto &ages = *new std::set<long>;
     ages.insert(+five); // type: std::_Rb_tree_node<long>
     static auto &queue = *new std::list<short>;

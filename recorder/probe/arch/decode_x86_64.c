@@ -110,12 +110,14 @@ static bool translate_data(csh capstone, const cs_insn *raw, struct instruction 
     case X86_INS_LEA:
         return assign(raw, first, address_of(raw, &second->mem), out);
     case X86_INS_PUSH:
+        add_effect(out, (struct effect){EFFECT_SET, REGISTER_SCRATCH, false, value_of(raw, first, out)});
         move_stack(out, -8);
-        add_effect(out, (struct effect){EFFECT_STORE, register_of(first), false, sum_of(RSP, 0)});
+        add_effect(out, (struct effect){EFFECT_STORE, REGISTER_SCRATCH, false, sum_of(RSP, 0)});
         return true;
     case X86_INS_POP:
+        add_effect(out, (struct effect){EFFECT_LOAD, register_of(first), false, sum_of(RSP, 0)});
         move_stack(out, 8);
-        return false;
+        return true;
     case X86_INS_TEST:
     case X86_INS_CMP:
         if (raw->id == X86_INS_CMP ? second->type != X86_OP_IMM || second->imm
@@ -146,8 +148,6 @@ static void translate_other(csh capstone, const cs_insn *raw, struct instruction
         written_count = 0;
     for (int i = 0; i < written_count; i++)
         out->clobbered |= 1UL << (written[i] == X86_REG_EFLAGS ? REGISTER_TESTED : number_of(written[i]));
-    if (raw->id == X86_INS_POP)
-        out->clobbered &= ~(1UL << RSP);
 }
 
 static enum control control_of(csh capstone, const cs_insn *raw)

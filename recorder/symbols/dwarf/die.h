@@ -52,13 +52,21 @@ static inline bool die_is_field(Dwarf_Die *die)
            (tag == DW_TAG_inheritance && !dwarf_hasattr(die, DW_AT_virtuality));
 }
 
-/* Whether an array has no length, or the 0 or 1 that older code writes for a flexible member. */
-static inline bool die_is_open_ended(Dwarf_Die *array)
+/* Fortran's allocatable and pointer arrays are descriptors, which begin with a pointer to the elements. */
+static inline bool die_is_descriptor(Dwarf_Die *array)
 {
-    Dwarf_Die range;
-    return dwarf_child(array, &range) != 0 ||
-           (die_number(&range, DW_AT_count) <= 1 && die_number(&range, DW_AT_upper_bound) + 1 <= 1);
+    return dwarf_hasattr(array, DW_AT_data_location);
 }
+
+/* The length of an array in one dimension; 0 unless it is a constant. */
+uint64_t die_dimension(Dwarf_Die *range);
+/* Whether an array has no length, or the 0 or 1 that older code writes for a flexible member. */
+bool die_is_open_ended(Dwarf_Die *array);
+/* In bytes; 0 if unknown. */
+uint64_t die_size(Dwarf_Die *type);
+/* The same, but one word for a type whose size is not fixed or not known, since it may begin with a pointer. */
+uint64_t die_least_size(Dwarf_Die *type);
+uint64_t die_field_offset(Dwarf_Die *field);
 
 /* Where a function begins, or 0. */
 static inline uint64_t die_entry(Dwarf_Die *function)

@@ -43,21 +43,20 @@ static void reach_pointer(Dwarf_Die *pointer, struct spot *spot)
 
 static void descend_array(struct descent *descent, Dwarf_Die *array, uint64_t offset, struct spot *spot)
 {
-    /* Fortran's allocatable arrays are descriptors that begin with a pointer. */
-    if (dwarf_hasattr(array, DW_AT_data_location)) {
+    if (die_is_descriptor(array)) {
         if (!offset)
             reach_pointer(array, spot);
         return;
     }
     Dwarf_Die element;
-    Dwarf_Word stride, size;
-    if (!die_follow(array, DW_AT_type, &element) || !types_resolve(descent->binary, &element) ||
-        dwarf_aggregate_size(&element, &stride) != 0 || !stride)
+    if (!die_follow(array, DW_AT_type, &element) || !types_resolve(descent->binary, &element))
+        return;
+    uint64_t stride = die_size(&element);
+    if (!stride)
         return;
     if (offset >= stride && !spot->fold.stride) {
-        uint64_t start = descent->offset - offset;
-        bool bounded = !die_is_open_ended(array) && dwarf_aggregate_size(array, &size) == 0;
-        spot->fold = (struct member_fold){start, bounded ? start + size : UINT64_MAX, stride};
+        uint64_t start = descent->offset - offset, size = die_is_open_ended(array) ? 0 : die_size(array);
+        spot->fold = (struct member_fold){.start = start, .end = size ? start + size : UINT64_MAX, .stride = stride};
     }
     extend_path(spot, "", "[]");
     descend(descent, element, offset % stride, spot);
@@ -81,13 +80,11 @@ static bool may_extend_past_end(Dwarf_Die *field, Dwarf_Die *type)
 
 static bool descend_field(struct descent *descent, Dwarf_Die *field, uint64_t offset, struct spot *spot)
 {
-    uint64_t start = die_number(field, DW_AT_data_member_location);
+    uint64_t start = die_field_offset(field);
     Dwarf_Die type;
-    Dwarf_Word size;
     if (start > offset || !die_follow(field, DW_AT_type, &type) || !types_resolve(descent->binary, &type))
         return false;
-    if (dwarf_aggregate_size(&type, &size) != 0)
-        size = sizeof(uint64_t);
+    uint64_t size = die_least_size(&type);
     if (offset - start >= size && !may_extend_past_end(field, &type))
         return false;
     const char *name = dwarf_diename(field);

@@ -9,6 +9,14 @@
 #include "format/base/memory.h"
 
 enum { MAX_DECLARATORS = 16 };
+/* Language codes that older headers lack. */
+enum {
+    LANG_C_PLUS_PLUS_17 = 0x2a,
+    LANG_C_PLUS_PLUS_20 = 0x2b,
+    LANG_FORTRAN_18 = 0x2d,
+    LANG_C_PLUS_PLUS_23 = 0x3a,
+    LANG_FORTRAN_23 = 0x3f
+};
 
 struct source_names {
     Dwarf *dwarf;
@@ -81,8 +89,9 @@ enum language source_names_language(struct source_names *names, Dwarf_Die *die)
     case DW_LANG_C_plus_plus_03:
     case DW_LANG_C_plus_plus_11:
     case DW_LANG_C_plus_plus_14:
-    case 0x2a: /* C++17 and C++20, which older headers lack */
-    case 0x2b:
+    case LANG_C_PLUS_PLUS_17:
+    case LANG_C_PLUS_PLUS_20:
+    case LANG_C_PLUS_PLUS_23:
         return LANGUAGE_CXX;
     case DW_LANG_Rust:
         return LANGUAGE_RUST;
@@ -91,6 +100,8 @@ enum language source_names_language(struct source_names *names, Dwarf_Die *die)
     case DW_LANG_Fortran95:
     case DW_LANG_Fortran03:
     case DW_LANG_Fortran08:
+    case LANG_FORTRAN_18:
+    case LANG_FORTRAN_23:
         return LANGUAGE_FORTRAN;
     default:
         return LANGUAGE_C;
@@ -172,6 +183,7 @@ const char *source_names_tidy(const char *name, struct arena *arena)
         {"long int", "long"},
         {"short int", "short"},
         {", (__gnu_cxx::_Lock_policy)2", ""},
+        {", __gnu_cxx::_S_atomic", ""},
     };
     static const char *const defaults[] = {", std::allocator<", ", std::char_traits<", ", std::less<",
                                            ", std::equal_to<",  ", std::hash<",        ", std::default_delete<"};
@@ -181,6 +193,7 @@ const char *source_names_tidy(const char *name, struct arena *arena)
     for (size_t i = 0; i < sizeof defaults / sizeof *defaults; i++)
         drop_last_argument(tidy, defaults[i]);
     replace_all(tidy, "std::basic_string<char>", "std::string");
+    replace_all(tidy, "std::basic_string<wchar_t>", "std::wstring");
     return tidy;
 }
 
@@ -202,8 +215,7 @@ static const char *dimensions_of(Dwarf_Die *array, struct arena *arena)
 {
     const char *text = "";
     die_each(range, array) {
-        uint64_t count = dwarf_hasattr(&range, DW_AT_count) ? die_number(&range, DW_AT_count)
-                                                            : die_number(&range, DW_AT_upper_bound) + 1;
+        uint64_t count = die_dimension(&range);
         text = count > 1 ? arena_format(arena, "%s[%" PRIu64 "]", text, count) : arena_format(arena, "%s[]", text);
     }
     return text;

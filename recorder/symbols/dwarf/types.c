@@ -99,7 +99,7 @@ static uint64_t tail_of(struct binary *binary, Dwarf_Die record)
                 last = member;
         if (!last.addr || !die_follow(&last, DW_AT_type, &record) || !types_resolve(binary, &record))
             return 0;
-        offset += die_number(&last, DW_AT_data_member_location);
+        offset += die_field_offset(&last);
     }
     return dwarf_tag(&record) == DW_TAG_array_type && die_is_open_ended(&record) ? offset : 0;
 }
@@ -115,8 +115,7 @@ static struct source_type describe(struct binary *binary, Dwarf_Die *written)
                                    answers_intern(binary->answers, source_names_type(binary->names, written, &arena)),
                                .entry = entry_number(binary, &die)};
     arena_free(&arena);
-    if (dwarf_aggregate_size(&die, &type.size) != 0)
-        type.size = 0;
+    type.size = die_size(&die);
     if (die_is_record(&die)) {
         type.kind = dwarf_hasattr(&die, DW_AT_containing_type) ? TYPE_DYNAMIC : type.size ? TYPE_RECORD : TYPE_OPAQUE;
         type.tail = tail_of(binary, die);
@@ -159,7 +158,7 @@ static bool begins_with(struct binary *binary, Dwarf_Die *outer, Dwarf_Die *inne
         return false;
     die_each(member, outer) {
         Dwarf_Die type;
-        if (!die_is_field(&member) || die_number(&member, DW_AT_data_member_location) || --*budget < 0 ||
+        if (!die_is_field(&member) || die_field_offset(&member) || --*budget < 0 ||
             !die_follow(&member, DW_AT_type, &type) || !types_resolve(binary, &type))
             continue;
         /* Each unit has its own copy of a type. */

@@ -26,13 +26,15 @@ void variables_close(struct variables *variables)
     free(variables);
 }
 
-/* Understands a register, or a register and an offset as an address or a value. */
+/* Understands a register, or a register and an offset as an address, the address of a reference or a value. */
 static bool read_place(const Dwarf_Op *operation, size_t count, uint8_t frame_base, struct variable *variable)
 {
-    if (count != 1 && (count != 2 || operation[1].atom != DW_OP_stack_value))
+    variable->by_reference = count == 2 && operation[1].atom == DW_OP_deref;
+    bool computed = count == 2 && operation[1].atom == DW_OP_stack_value;
+    if (count != 1 && !variable->by_reference && !computed)
         return false;
     bool in_register = operation->atom >= DW_OP_reg0 && operation->atom <= DW_OP_reg31;
-    variable->in_memory = count == 1 && !in_register;
+    variable->in_memory = !computed && !in_register;
     variable->offset = in_register ? 0 : operation->number;
     if (in_register)
         variable->base = operation->atom - DW_OP_reg0;
@@ -64,8 +66,7 @@ static void add_variable(struct function_variables *function, Dwarf_Die *die, Dw
     Dwarf_Attribute location;
     if (!dwarf_attr(die, DW_AT_location, &location) || !die_follow(die, DW_AT_type, &variable.type))
         return;
-    if (dwarf_aggregate_size(&variable.type, &variable.size) != 0)
-        variable.size = sizeof(uint64_t);
+    variable.size = die_least_size(&variable.type);
     Dwarf_Op *operations;
     size_t count;
     Dwarf_Addr base, low, high;
@@ -93,7 +94,15 @@ static uint8_t frame_base_of(Dwarf_Die *function)
     Dwarf_Attribute attribute;
     Dwarf_Op *operation;
     size_t count;
-    if (dwarf_getlocation(dwarf_attr(function, DW_AT_frame_base, &attribute), &operation, &count) != 0 || count != 1)
+    if (!dwarf_attr(function, DW_AT_frame_base, &attribute))
+        return UNKNOWN_BASE;
+    if (dwarf_getlocation(&attribute, &operation, &count) != 0) {
+        /* DWARF 2 has no operation for the canonical frame address, so gcc spells it out as a list. */
+        Dwarf_Half version = 0;
+        dwarf_cu_info(function->cu, &version, NULL, NULL, NULL, NULL, NULL, NULL);
+        return version == 2 ? VARIABLE_BASE_CFA : UNKNOWN_BASE;
+    }
+    if (count != 1)
         return UNKNOWN_BASE;
     if (operation->atom >= DW_OP_reg0 && operation->atom <= DW_OP_reg31)
         return operation->atom - DW_OP_reg0;

@@ -11,9 +11,10 @@ enum { VARIABLE_BASE_CFA = UINT8_MAX };
 /* A variable, or a piece of one, while it stays in one place. */
 struct variable {
     Dwarf_Die die, type;
-    bool in_memory; /* at base + offset; otherwise base + offset is its value */
-    bool settled;   /* it has no other place in all of its scope */
-    uint8_t base;   /* a DWARF register number, or the canonical frame address */
+    bool in_memory;    /* at base + offset; otherwise base + offset is its value */
+    bool by_reference; /* that place holds its address, as for a Fortran argument */
+    bool settled;      /* it has no other place in all of its scope */
+    uint8_t base;      /* a DWARF register number, or the canonical frame address */
     int64_t offset;
     uint64_t piece, size; /* which bytes of the variable these are */
     uint8_t parameter;    /* numbered from 1 for the function's own parameters, otherwise 0 */

@@ -71,6 +71,8 @@ static void note_holder(struct use_search *search, const struct value *value, Dw
 
 static void note_variable(struct use_search *search, const struct emulator *emulator, struct variable *variable)
 {
+    if (variable->by_reference)
+        return;
     struct value place = emulator_locate(emulator, variable);
     if (!variable->in_memory) {
         note_holder(search, &place, &variable->type, variable->piece);
@@ -192,6 +194,19 @@ static bool is_word(struct binary *binary, Dwarf_Die type)
            tag == DW_TAG_enumeration_type;
 }
 
+/* A temporary, as in `push_back(new T)`, has no variable. Only the parameter that refers to it has a type. */
+static void note_argument(struct use_search *search, const struct emulator *emulator, const struct value *argument,
+                          Dwarf_Die *parameter_type)
+{
+    const struct value *block = emulator_block_at(emulator, argument);
+    Dwarf_Die bare = *parameter_type, referent;
+    if (!block)
+        note_holder(search, argument, parameter_type, 0);
+    else if (types_resolve(search->binary, &bare) && dwarf_tag(&bare) != DW_TAG_pointer_type &&
+             members_pointee(search->binary, &bare, 0, &referent) == TYPED_POINTER)
+        note_holder(search, block, &referent, 0);
+}
+
 /* Unoptimised code tells only where it will store its parameters, but it has dropped none, so words come in order. */
 static void note_parameters_by_order(struct use_search *search, const struct emulator *emulator, Dwarf_Die *function)
 {
@@ -205,7 +220,7 @@ static void note_parameters_by_order(struct use_search *search, const struct emu
         if (index == search->processor->argument_count || !lives_in_frame(&parameter) ||
             !die_follow(&parameter, DW_AT_type, &type) || !is_word(search->binary, type))
             return;
-        note_holder(search, &emulator->registers[search->processor->arguments[index++]], &type, 0);
+        note_argument(search, emulator, &emulator->registers[search->processor->arguments[index++]], &type);
     }
 }
 

@@ -75,9 +75,11 @@ static bool returns_first_argument(const struct callee *callee)
 bool callee_gets_block(const struct emulator *emulator)
 {
     const struct processor *processor = code_processor(emulator->binary->code);
-    for (int i = 0; i < processor->argument_count; i++)
-        if (emulator->registers[processor->arguments[i]].kind == VALUE_BLOCK)
+    for (int i = 0; i < processor->argument_count; i++) {
+        const struct value *argument = &emulator->registers[processor->arguments[i]];
+        if (argument->kind == VALUE_BLOCK || emulator_block_at(emulator, argument))
             return true;
+    }
     return false;
 }
 

@@ -1,7 +1,6 @@
 #include "recorder/symbols/inference/code.h"
 
 #include <dwarf.h>
-#include <elfutils/libdw.h>
 
 #include "format/base/array.h"
 #include "format/base/map.h"
@@ -98,10 +97,11 @@ const struct instruction *code_decode(struct code *code, uint64_t address)
     return &known->instruction;
 }
 
-bool code_frame_address(struct code *code, uint64_t address, struct sum *frame)
+bool code_frame_address(struct code *code, Dwarf *dwarf, uint64_t address, struct sum *frame)
 {
     Dwarf_Frame *rules;
-    if (!code->frames || dwarf_cfi_addrframe(code->frames, address, &rules) != 0)
+    if (dwarf_cfi_addrframe(code->frames, address, &rules) != 0 &&
+        dwarf_cfi_addrframe(dwarf_getcfi(dwarf), address, &rules) != 0)
         return false;
     Dwarf_Op *rule;
     size_t count;

@@ -1,6 +1,8 @@
 /* A module's machine code: its instructions, where each keeps its frame, and what its offset table points at. */
 #pragma once
 
+#include <elfutils/libdw.h>
+
 #include "recorder/probe/arch/decode.h"
 #include "recorder/symbols/files/elf_image.h"
 
@@ -13,8 +15,9 @@ const struct processor *code_processor(const struct code *code);
 
 /* NULL if there is no instruction. The answer lasts until the next call. */
 const struct instruction *code_decode(struct code *code, uint64_t address);
-/* The canonical frame address at an instruction, as a register and an offset. */
-bool code_frame_address(struct code *code, uint64_t address, struct sum *frame);
+/* The canonical frame address at an instruction, as a register and an offset. Code built without unwind tables has it
+ * in `dwarf`, which may be NULL. */
+bool code_frame_address(struct code *code, Dwarf *dwarf, uint64_t address, struct sum *frame);
 
 /* Whether an address is in the procedure linkage table. */
 bool code_is_stub(const struct code *code, uint64_t address);

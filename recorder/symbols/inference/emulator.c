@@ -29,7 +29,7 @@ void emulator_anchor(struct emulator *emulator)
 {
     struct code *code = emulator->binary->code;
     struct sum frame;
-    if (code_frame_address(code, emulator->address, &frame))
+    if (code_frame_address(code, emulator->binary->debug.dwarf, emulator->address, &frame))
         emulator->registers[frame.base] = (struct value){VALUE_STACK, .offset = -frame.offset};
     assume_in_stack(emulator, code_processor(code)->stack_pointer);
     if (emulator->variables)
@@ -46,18 +46,24 @@ void emulator_start(struct emulator *emulator, struct binary *binary, uint64_t a
 
 static uint64_t size_of(struct binary *binary, Dwarf_Die type)
 {
-    Dwarf_Word size;
-    return types_resolve(binary, &type) && dwarf_aggregate_size(&type, &size) == 0 ? size : 0;
+    return types_resolve(binary, &type) ? die_size(&type) : 0;
 }
 
 /* Of several views of one pointer, the largest knows the most members. */
 static void adopt(struct emulator *emulator, struct variable *variable)
 {
-    if (variable->in_memory || variable->base >= GENERAL_REGISTERS)
+    if (variable->base >= GENERAL_REGISTERS)
         return;
     struct value *held = &emulator->registers[variable->base];
-    struct value told = {VALUE_POINTER, variable->piece ? 0 : variable->parameter, .offset = -variable->offset};
     bool unknown = held->kind == VALUE_NUMBER && held->scale;
+    if (variable->in_memory) {
+        /* The register holds a reference to the variable. */
+        if (unknown && !variable->by_reference && !variable->offset && !variable->piece)
+            *held = (struct value){.kind = VALUE_POINTER, .type = variable->type};
+        return;
+    }
+    struct value told = {
+        .kind = VALUE_POINTER, .parameter = variable->piece ? 0 : variable->parameter, .offset = -variable->offset};
     if ((!unknown && (held->kind != VALUE_POINTER || told.offset)) ||
         members_pointee(emulator->binary, &variable->type, variable->piece, &told.type) != TYPED_POINTER)
         return;
@@ -129,7 +135,8 @@ static struct variable *variable_in_stack(const struct emulator *emulator, uint6
         variables_each(variable, emulator->variables, emulator->address) {
             struct value place = emulator_locate(emulator, variable);
             *within = offset - place.offset + variable->piece;
-            if (variable->in_memory && place.kind == VALUE_STACK && offset - place.offset < variable->size)
+            uint64_t size = variable->by_reference ? sizeof(uint64_t) : variable->size;
+            if (variable->in_memory && place.kind == VALUE_STACK && offset - place.offset < size)
                 return variable;
         }
     return NULL;
@@ -173,9 +180,12 @@ enum pointer_kind emulator_pointee_at(const struct emulator *emulator, const str
         return pointee_in_global(emulator, address->offset, pointee);
     if (address->kind == VALUE_POINTER)
         return pointee_in_object(emulator->binary, address, pointee);
-    if (address->kind == VALUE_STACK && (variable = variable_in_stack(emulator, address->offset, &within)))
+    if (address->kind != VALUE_STACK || !(variable = variable_in_stack(emulator, address->offset, &within)))
+        return NO_POINTER;
+    if (!variable->by_reference)
         return members_pointee(emulator->binary, &variable->type, within, pointee);
-    return NO_POINTER;
+    *pointee = variable->type;
+    return TYPED_POINTER;
 }
 
 static int slot_index(const struct emulator *emulator, const struct value *address)
@@ -184,6 +194,12 @@ static int slot_index(const struct emulator *emulator, const struct value *addre
         if (emulator->slots[i].offset == address->offset)
             return i;
     return -1;
+}
+
+const struct value *emulator_block_at(const struct emulator *emulator, const struct value *address)
+{
+    int slot = slot_index(emulator, address);
+    return slot >= 0 && emulator->slots[slot].value.kind == VALUE_BLOCK ? &emulator->slots[slot].value : NULL;
 }
 
 static struct value load(const struct emulator *emulator, const struct value *address)
@@ -201,7 +217,7 @@ static struct value load(const struct emulator *emulator, const struct value *ad
     uint64_t within;
     struct variable *variable =
         address->kind == VALUE_STACK ? variable_in_stack(emulator, address->offset, &within) : NULL;
-    loaded.parameter = variable && !within ? variable->parameter : 0;
+    loaded.parameter = variable && !within && !variable->by_reference ? variable->parameter : 0;
     return loaded;
 }
 

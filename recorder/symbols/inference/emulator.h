@@ -71,6 +71,8 @@ void emulator_store(struct emulator *emulator, const struct value *address, cons
 /* Forgets a mask of registers. */
 void emulator_forget(struct emulator *emulator, uint64_t registers);
 bool emulator_holds_block(const struct emulator *emulator);
+/* The block, if `address` is a place in the stack that holds it; otherwise NULL. */
+const struct value *emulator_block_at(const struct emulator *emulator, const struct value *address);
 
 /* The address of a variable in memory, or the value of any other. */
 struct value emulator_locate(const struct emulator *emulator, const struct variable *variable);
