@@ -408,3 +408,53 @@ def test_a_changed_source_is_flagged_unless_an_unchanged_copy_is_at_hand(termina
     (work.path / "confload.c").write_text(text)
     terminal.leaktrail("view", "run.trail")
     terminal.press("v").expect(r">\d+ .* = strdup\(", without="has changed")
+
+
+def test_a_diff_shows_the_filter_that_it_was_opened_with(terminal, shop, work):
+    write(work, shop_trace("new.trail", lost_per_second=3))
+    terminal.leaktrail("diff", "--tui", "--filter", "char", shop, "new.trail")
+    terminal.expect("filter: char", "row 1/1")
+    terminal.press("Escape").expect("row 1/2", without="filter:")
+
+
+def test_a_filter_changes_what_is_shown_only_if_it_names_states(viewer):
+    viewer.press("v f").type("statement").expect("filter: statement", "show: lost")
+    viewer.press("Escape").expect("show: lost", without="filter:")
+
+
+def test_an_exec_is_no_further_process(terminal, work):
+    trace = Trace()
+    trace.process("./app", parent=trace.process("sh", end="exec"), origin="exec")
+    trace.make(8, "leak")
+    write(work, trace)
+    assert "processes" not in terminal.leaktrail("view", "run.trail")
+    terminal.expect(r"run\.trail +\./app +exit 0")
+
+
+def test_faults_are_the_last_totals_to_leave_a_narrow_screen(terminal, shop):
+    terminal.leaktrail("view", shop, size=(64, 24))
+    terminal.expect(r"^ lost 10\.0 KiB +indirect 640 B +handles 2 +check errors 1$")
+
+
+def test_a_long_list_sorts_by_every_bit_of_its_sizes(terminal, work):
+    sizes = [(number * 0x9e3779b97f4a7c15 % 2 ** 64) >> (20 + number % 40) for number in range(1, 301)] + [7, 7]
+    trace = Trace()
+    for size in sizes:
+        trace.make(size, "grow", type="struct node")
+    write(work, trace)
+    terminal.leaktrail("view", "run.trail", size=(100, 800))
+    screen = terminal.press("Enter Enter s").expect("▼SIZE")
+    listed = [int(number) for number in re.findall(r"definitely lost +#(\d+)", screen)]
+    assert listed == sorted(range(1, len(sizes) + 1), key=lambda number: -sizes[number - 1])
+
+
+def test_blocks_without_a_type_go_by_their_maker_under_a_lost_head(terminal, work):
+    trace = Trace()
+    trace.make(9, "copy_name", state="indirect", holder=trace.make(64, "new_user", type="struct user"))
+    write(work, trace)
+    terminal.leaktrail("view", "run.trail")
+    terminal.press("v").expect(order("struct user", r"9 B .*blocks from copy_name"))
+
+
+def test_a_search_of_the_help_marks_its_line(viewer):
+    viewer.press("? /").type("redraw").expect(r"^> Ctrl-L")

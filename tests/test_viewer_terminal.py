@@ -120,6 +120,26 @@ def test_long_cpp_names_lose_their_arguments_before_their_name(terminal, work):
                     re.escape("* shop::Index<…>::operator<<(…)"))
 
 
+@pytest.mark.parametrize("function, shown", [
+    ("company::product::storage::Compactor::merge_sorted_levels(int, char const*) const", "merge_sorted_levels"),
+    ("company::product::storage::Compactor::operator()(int) const", "operator()"),
+    ("(anonymous namespace)::Reader::read_one_block_of_the_index_file(long)", "read_one_block_"),
+])
+def test_a_name_loses_its_scopes_before_its_own_beginning(terminal, work, function, shown):
+    write_one(work, stack=f"{function}:5")
+    terminal.leaktrail("view", "run.trail", size=(80, 24))
+    terminal.expect(rf"^\* (\w+::)*{re.escape(shown)}\S* +shop\.c:5 ")
+
+
+def test_a_line_number_is_never_cut_short(terminal, work):
+    write_one(work, stack="a_function_with_a_fairly_long_name:12345")
+    terminal.leaktrail("view", "run.trail")
+    terminal.press("Enter")
+    for columns in range(60, 84, 2):
+        terminal.resize(columns, 24)
+        assert not re.search(r"shop\.c:\d*…", terminal.expect("STACK", f"^─.{{{columns - 2}}}─$"))
+
+
 @pytest.mark.parametrize("prepare, expected", [
     (lambda path: None, "odd.c is missing"),
     (os.mkfifo, "odd.c is not a regular file"),

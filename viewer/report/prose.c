@@ -8,6 +8,7 @@
 #include "viewer/model/shorten.h"
 #include "viewer/model/text.h"
 #include "viewer/model/verdict.h"
+#include "viewer/report/report.h"
 
 enum { MOST_LINES = 48, MOST_COMMAND_BYTES = 200, LONG_NAME_BYTES = 72 };
 
@@ -158,23 +159,31 @@ void prose_details(struct prose *prose, const struct record *record)
     arena_free(&prose->scratch);
 }
 
+uint32_t report_leading_process(const struct run *run, const struct scope *scope, uint32_t *count)
+{
+    uint32_t first = NO_PROCESS;
+    *count = 0;
+    for (uint32_t index = 0; index < run->processes.count; index++) {
+        if (!scope_has(run, scope, index))
+            continue;
+        const struct process *process = &run_process_data(run, index)->process;
+        if (first == NO_PROCESS ||
+            (process->origin == ORIGIN_EXEC && run_relative(run, index, process->parent) == first))
+            first = index;
+        *count += process->end != END_EXEC;
+    }
+    return first;
+}
+
 const char *prose_run_title(struct prose *prose, const struct query *query)
 {
     const struct run *run = prose->run;
     struct arena *arena = &prose->scratch;
-    uint32_t first = NO_PROCESS, count = 0;
+    uint32_t count, first = report_leading_process(run, &query->filter.scope, &count);
     rank_shares ranks = {0};
-    for (uint32_t index = 0; index < run->processes.count; index++) {
-        if (!scope_has(run, &query->filter.scope, index))
-            continue;
-        const struct process *process = &run_process_data(run, index)->process;
-        /* The command goes by the image that it ended in. */
-        if (first == NO_PROCESS ||
-            (process->origin == ORIGIN_EXEC && run_relative(run, index, process->parent) == first))
-            first = index;
-        count += process->end != END_EXEC;
-        ranks_add(&ranks, run->processes.at[index].rank, (struct tally){0});
-    }
+    for (uint32_t index = 0; index < run->processes.count; index++)
+        if (scope_has(run, &query->filter.scope, index))
+            ranks_add(&ranks, run->processes.at[index].rank, (struct tally){0});
     ranks_settle(&ranks);
     const char *title = run->traces.at[0].trace->path;
     if (first != NO_PROCESS) {

@@ -19,6 +19,10 @@ report_writer report_text, report_json, report_folded, report_massif, report_sar
 /* A suppression file that hides every record of a result grouped by stack. */
 report_writer report_suppressions;
 
+/* The process that a run goes by: the first of a scope, as the image that it ended in; NO_PROCESS if there is none.
+ * `count` gets the number of processes, to which an exec adds none. */
+uint32_t report_leading_process(const struct run *run, const struct scope *scope, uint32_t *count);
+
 /* A few lines that begin with `prefix`: what was found, and what could not be told. */
 void report_verdict(FILE *out, struct run *run, const struct result *result, const char *prefix);
 

@@ -72,6 +72,12 @@ static bool write_page(struct page *page, FILE *out, report_writer *writer, stru
     return page->view->diff || write_subject(page, out, writer) || error_set(error, "Cancelled");
 }
 
+static bool close_written(FILE *out)
+{
+    bool failed = ferror(out);
+    return fclose(out) == 0 && !failed;
+}
+
 static bool write_report(struct page *page, const char *path, struct error *error)
 {
     FILE *out = fopen(path, "wxe");
@@ -79,7 +85,7 @@ static bool write_report(struct page *page, const char *path, struct error *erro
         return error_set(error, "%s: %s", path,
                          errno == EEXIST ? "exists already; choose another name" : strerror(errno));
     bool written = write_page(page, out, writer_for(path), error);
-    if (ferror(out) | fclose(out))
+    if (!close_written(out))
         written = error_set(error, "%s: %s", path, strerror(errno));
     if (!written)
         unlink(path);
@@ -147,7 +153,7 @@ static bool append_entries(const char *path, const char *entries, struct error *
     FILE *out = fopen(path, "ae");
     if (out)
         fprintf(out, "%s%s", status.st_size ? "\n" : "", entries);
-    if (!out || ferror(out) | fclose(out))
+    if (!out || !close_written(out))
         return error_set(error, "%s: %s", path, strerror(errno));
     return true;
 }
@@ -236,6 +242,5 @@ void actions_edit(struct viewer *viewer)
         if (status == -1 || (WIFEXITED(status) && WEXITSTATUS(status) >= 126))
             viewer_say(viewer, STYLE_BAD, "Cannot run the editor '%s'; set VISUAL or EDITOR", editor);
         source_free(&viewer->source);
-        viewer->page->arranged = false;
     }
 }

@@ -117,8 +117,11 @@ static void place(struct axis *axis, int column, enum style style, const char *s
 /* Writes a name after its symbol, if nothing else is there. */
 static void name_landmark(struct axis *axis, uint64_t time, const char *name)
 {
-    int from = chart_column(axis->lens, time, axis->columns) + 1, width = MIN(pen_width(name), MAX_LABEL);
-    if (from < 1 || from + width >= axis->columns)
+    int from = chart_column(axis->lens, time, axis->columns) + 1;
+    if (from < 1 || from >= axis->columns || axis->taken[from])
+        return;
+    int width = MIN(pen_width(name), MAX_LABEL);
+    if (from + width >= axis->columns)
         return;
     for (int column = from; column <= from + width; column++)
         if (axis->taken[column])
@@ -136,9 +139,12 @@ static void place_landmarks(struct axis *axis)
     const struct lens *lens = axis->lens;
     const struct run *run = lens->run;
     const struct scope *scope = &lens->now.filter.scope;
-    array_each(mark, &run->marks)
-        if (scope_has(run, scope, mark->process))
-            place(axis, chart_column(lens, mark->time, axis->columns), STYLE_GOOD, glyphs()->mark);
+    /* A server may mark every request, so a column is drawn only for its first. */
+    array_each(mark, &run->marks) {
+        int column = chart_column(lens, mark->time, axis->columns);
+        if (column >= 0 && column < axis->columns && !axis->taken[column] && scope_has(run, scope, mark->process))
+            place(axis, column, STYLE_GOOD, glyphs()->mark);
+    }
     array_each(scan, &run->scans)
         if (!scan->final && scope_has(run, scope, scan->process))
             place(axis, chart_column(lens, scan->time, axis->columns), STYLE_ACCENT, "S");
@@ -153,7 +159,10 @@ void chart_draw_axis(struct lens *lens, struct pen pen, int gutter)
 {
     struct pen margin = pen, label = chart_split(&pen, gutter);
     const struct filter *filter = &lens->now.filter;
-    struct axis axis = {lens, pen, pen_room(&pen), memory_zeroed(pen_room(&pen), sizeof *axis.taken)};
+    struct axis axis = {.lens = lens,
+                        .pen = pen,
+                        .columns = pen_room(&pen),
+                        .taken = memory_zeroed(pen_room(&pen), sizeof *axis.taken)};
     lens->columns = MAX(axis.columns, 1);
     margin.x = pen.end + 1;
     pen_last(&label, lens->zoom.to ? STYLE_BOLD : STYLE_MUTED,

@@ -75,6 +75,7 @@ static void cycle_show(struct viewer *viewer)
     /* A diff compares verdicts, which freed objects do not have. */
     now->freed = !now->freed && now->show == SHOW_LOST && lens->hindsight;
     now->show = live ? SHOW_LOST : SHOW_LIVE_OBJECTS;
+    now->show_is_typed = false;
     lens_changed(lens);
     viewer_say(viewer, STYLE_PLAIN, "Showing %s",
                now->freed ? "all that was allocated up to this moment, freed or not"
@@ -199,7 +200,7 @@ static void carry_out(struct viewer *viewer, enum request request)
 void dispatch_key(struct viewer *viewer, int key)
 {
     if (key == FUNCTION_KEY(KEY_RESIZE)) {
-        viewer_resize(viewer);
+        viewer->rows_top = 0;
         return;
     }
     enum request request = key == TERMINAL_GONE ? REQUEST_QUIT : keys_request(key);

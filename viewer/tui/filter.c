@@ -30,6 +30,7 @@ static bool read_bound(const struct quantity *quantity, const char *condition, s
 static bool read_states(const char *list, struct settings *settings, struct error *error)
 {
     settings->freed = false;
+    settings->show_is_typed = true;
     if (strcmp(list, "lost") == 0)
         settings->show = SHOW_LOST;
     else if (!categories_parse(list, SHOW_ALL & ~SHOW_CHECKS, &settings->show, error))
@@ -79,8 +80,9 @@ bool filter_apply(struct lens *lens, const char *text, struct error *error)
     struct filter *filter = &settings.filter;
     filter->text = NULL;
     filter->min_size = filter->max_size = filter->min_age = filter->max_age = 0;
-    if (settings.filter_text && strstr(settings.filter_text, "state"))
+    if (settings.show_is_typed)
         settings.show = SHOW_LIVE_OBJECTS;
+    settings.show_is_typed = false;
     char *rest;
     for (char *word = strtok_r(close_up(text, &lens->arena), " ", &rest); word; word = strtok_r(NULL, " ", &rest))
         if (!read_word(word, &settings, &lens->arena, error))

@@ -1,33 +1,17 @@
 #include "viewer/tui/header.h"
 
 #include "viewer/model/text.h"
+#include "viewer/report/report.h"
 #include "viewer/tui/words.h"
 
-enum { NARROW = 60 };
-
-/* The one process that is looked at, or else the first that stands for the user's command. Also counts them. */
-static uint32_t leading_process(const struct lens *lens, size_t *count)
-{
-    uint32_t leader = NO_PROCESS;
-    for (uint32_t i = 0; i < lens->run->processes.count; i++) {
-        if (!scope_has(lens->run, &lens->now.filter.scope, i))
-            continue;
-        ++*count;
-        const struct process *process = &run_process_data(lens->run, i)->process;
-        const struct process *known = leader == NO_PROCESS ? NULL : &run_process_data(lens->run, leader)->process;
-        if (!known || (known->end == END_EXEC && process->pid == known->pid))
-            leader = i;
-    }
-    return leader;
-}
+enum { NARROW = 60, NARROW_GAP = 2, WIDE_GAP = 3 };
 
 static void draw_title(struct viewer *viewer, struct pen pen)
 {
     const struct lens *lens = viewer->page->lens;
     struct run *run = lens->run;
     struct arena *scratch = &viewer->scratch;
-    size_t count = 0;
-    uint32_t process = leading_process(lens, &count);
+    uint32_t count, process = report_leading_process(run, &lens->now.filter.scope, &count);
     pen_wash(&pen, STYLE_BAR);
     if (pen_room(&pen) >= NARROW)
         pen_last(&pen, STYLE_PLAIN, arena_format(scratch, "  %s events ", text_rounded(lens->totals.events).text));
@@ -50,20 +34,19 @@ static void draw_title(struct viewer *viewer, struct pen pen)
 struct figure_shown {
     const char *label;
     struct figure value;
-    enum style style; /* when it is not zero */
-    bool zero;
+    enum style style; /* muted for a zero */
 };
 
 typedef ARRAY(struct figure_shown) figure_list;
 
 static void add_bytes(figure_list *list, const char *label, struct tally tally, enum style style)
 {
-    array_push(list, (struct figure_shown){label, text_bytes(tally.bytes), style, !tally.count});
+    array_push(list, (struct figure_shown){label, text_bytes(tally.bytes), tally.count ? style : STYLE_MUTED});
 }
 
 static void add_count(figure_list *list, const char *label, uint64_t count, enum style style)
 {
-    array_push(list, (struct figure_shown){label, text_count(count), style, !count});
+    array_push(list, (struct figure_shown){label, text_count(count), count ? style : STYLE_MUTED});
 }
 
 /* Without a verdict there is no "lost 0 B", which would read as a clean result. */
@@ -79,7 +62,8 @@ static void list_totals(const struct lens *lens, figure_list *list)
     }
     struct tally unjudged = lens_unjudged_heap(lens);
     if (!judged || unjudged.count)
-        add_bytes(list, lens_rest_is_freed(lens) ? "freed" : "no verdict", unjudged, STYLE_BOLD);
+        add_bytes(list, lens_rest_is_freed(lens) ? "freed" : "no verdict", unjudged,
+                  lens_rest_is_freed(lens) ? STYLE_BOLD : STYLE_DOUBT);
     uint64_t others = totals[CATEGORY_FD].count + totals[CATEGORY_MMAP].count + totals[CATEGORY_THREAD].count;
     if (judged)
         add_count(list, "handles", totals[CATEGORY_HANDLES].count + others,
@@ -91,7 +75,25 @@ static void list_totals(const struct lens *lens, figure_list *list)
         add_count(list, "warnings", totals[CATEGORY_WARNINGS].count, STYLE_DOUBT);
 }
 
-/* On a narrow screen the zeros go first, from the right; the first figure always stays. */
+static int width_of(const figure_list *list, int gap)
+{
+    int width = -gap;
+    array_each(figure, list)
+        if (figure->label)
+            width += gap + pen_width(figure->label) + 1 + pen_width(figure->value.text);
+    return width;
+}
+
+/* Leaves out zeros, then what is no fault, then what may be one, each from the right. The first figure stays. */
+static void thin_out(figure_list *list, int room)
+{
+    static const enum style least_first[] = {STYLE_MUTED, STYLE_BOLD, STYLE_DOUBT};
+    for (size_t pass = 0; pass < sizeof least_first / sizeof *least_first; pass++)
+        for (size_t i = list->count - 1; i && width_of(list, NARROW_GAP) > room; i--)
+            if (list->at[i].style == least_first[pass])
+                list->at[i].label = NULL;
+}
+
 static void draw_totals(const struct lens *lens, struct pen pen)
 {
     if (!lens_is_loaded(lens)) {
@@ -101,22 +103,13 @@ static void draw_totals(const struct lens *lens, struct pen pen)
     figure_list list = {0};
     list_totals(lens, &list);
     pen_text(&pen, STYLE_MUTED, lens_looks_ahead(lens) ? " later: " : " ");
-    int width = 0, shown = (int)list.count;
-    array_each(figure, &list)
-        width += pen_width(figure->label) + 1 + pen_width(figure->value.text);
-    for (size_t i = list.count - 1; i && width + 2 * (shown - 1) > pen_room(&pen); i--) {
-        if (list.at[i].zero) {
-            width -= pen_width(list.at[i].label) + 1 + pen_width(list.at[i].value.text);
-            list.at[i].label = NULL;
-            shown--;
-        }
-    }
-    int gap = width + 3 * (shown - 1) <= pen_room(&pen) ? 3 : 2;
+    thin_out(&list, pen_room(&pen));
+    int gap = width_of(&list, WIDE_GAP) <= pen_room(&pen) ? WIDE_GAP : NARROW_GAP;
     array_each(figure, &list) {
         if (!figure->label)
             continue;
-        pen_format(&pen, figure->zero ? STYLE_MUTED : STYLE_PLAIN, "%s ", figure->label);
-        pen_text(&pen, figure->zero ? STYLE_MUTED : figure->style, figure->value.text);
+        pen_format(&pen, figure->style == STYLE_MUTED ? STYLE_MUTED : STYLE_PLAIN, "%s ", figure->label);
+        pen_text(&pen, figure->style, figure->value.text);
         pen_skip(&pen, gap);
     }
     array_free(&list);
@@ -129,34 +122,57 @@ static void draw_doubts(const struct lens *lens, struct pen pen, struct arena *s
     pen_format(&pen, STYLE_DOUBT, " ! %s", lens->doubts.at[0]);
 }
 
+static enum tab tab_count(const struct viewer *viewer)
+{
+    return viewer->comparing ? TAB_COUNT : TAB_CHANGES;
+}
+
+/* Each tab has a space or a bracket on either side, which neighbours share unless they are `spaced`. */
+static int tabs_width(const struct viewer *viewer, bool all_named, bool spaced)
+{
+    int width = 1;
+    for (enum tab tab = 0; tab < tab_count(viewer); tab++)
+        width += 2 + spaced + (all_named || tab == viewer->tab ? 1 + pen_width(viewer_tab_name(tab)) : 0);
+    return width;
+}
+
+static void draw_setting(struct pen *pen, const char *label, const char *value)
+{
+    label = COLS >= NARROW ? label : " ";
+    if (pen_width(label) + pen_width(value) > pen_room(pen))
+        label = " ";
+    pen_last(pen, STYLE_BOLD, value);
+    pen_last(pen, STYLE_MUTED, label);
+}
+
+/* The moment and what is shown get the room that the tabs can spare. */
 static void draw_tabs(struct viewer *viewer, struct pen pen)
 {
     const struct lens *lens = viewer->page->lens;
-    struct arena *scratch = &viewer->scratch;
-    enum tab count = viewer->comparing ? TAB_COUNT : TAB_CHANGES;
-    const char *moment = words_moment(lens, &lens->now.at, scratch), *showing = lens_showing(lens, scratch);
+    const char *showing = lens_showing(lens, &viewer->scratch);
     bool live = viewer_is_following(viewer) && lens->now.at.kind == MOMENT_END;
-    const char *at = viewer->playing ? "playing: " : live ? "following: " : "at: ";
-    pen.end--;
-    pen_last(&pen, STYLE_BOLD, moment);
-    pen_last(&pen, STYLE_MUTED, COLS >= NARROW ? at : "");
-    pen_take_last(&pen, 2);
-    pen_last(&pen, STYLE_BOLD, showing);
-    pen_last(&pen, STYLE_MUTED, COLS >= NARROW ? " show: " : " ");
-    int width = 1;
-    for (enum tab tab = 0; tab < count; tab++)
-        width += pen_width(viewer_tab_name(tab)) + 4 - (tab != 0);
-    bool all_named = width <= pen_room(&pen);
-    int gap = width + (int)count <= pen_room(&pen);
-    pen_skip(&pen, gap);
-    for (enum tab tab = 0; tab < count; tab++) {
+    struct pen settings = pen;
+    pen_skip(&settings, tabs_width(viewer, false, false));
+    pen_take_last(&settings, 1);
+    draw_setting(&settings,
+                 viewer->playing ? "  playing: "
+                 : live          ? "  following: "
+                                 : "  at: ",
+                 words_moment(lens, &lens->now.at, &viewer->scratch));
+    if (pen_width(showing) < pen_room(&settings) || COLS >= NARROW)
+        draw_setting(&settings, " show: ", showing);
+    pen.end = settings.end;
+    bool all_named = tabs_width(viewer, true, false) <= pen_room(&pen);
+    bool spaced = tabs_width(viewer, true, true) <= pen_room(&pen);
+    pen_skip(&pen, spaced);
+    for (enum tab tab = 0; tab < tab_count(viewer); tab++) {
         bool current = tab == viewer->tab, named = all_named || current;
-        if (gap || (tab != viewer->tab + 1 || current))
+        if (spaced || tab != viewer->tab + 1)
             pen_text(&pen, STYLE_ACCENT, current ? "[" : " ");
         pen_format(&pen, STYLE_ACCENT, "%d", tab + 1);
-        pen_format(&pen, current ? STYLE_ACCENT : STYLE_PLAIN, "%s%s", named ? " " : "",
-                   named ? viewer_tab_name(tab) : "");
-        pen_text(&pen, STYLE_ACCENT, current ? "]" : gap ? " " : "");
+        if (named)
+            pen_format(&pen, current ? STYLE_ACCENT : STYLE_PLAIN, " %s", viewer_tab_name(tab));
+        pen_text(&pen, STYLE_ACCENT, current ? "]" : spaced ? " " : "");
     }
 }
 

@@ -5,7 +5,8 @@
 void lens_init(struct lens *lens, struct run *run, const struct query *query)
 {
     *lens = (struct lens){.run = run, .hindsight = query->hindsight, .columns = 1};
-    lens->now = (struct settings){.at = query->at, .filter = query->filter, .show = query->show};
+    lens->now = (struct settings){
+        .at = query->at, .filter = query->filter, .filter_text = query->filter.text, .show = query->show};
     lens_changed(lens);
     lens->shown = lens->now;
 }
@@ -52,6 +53,7 @@ void lens_follow(struct lens *lens, const struct lens *leader)
     if (now->show == leader->now.show && now->filter_text == leader->now.filter_text)
         return;
     now->show = leader->now.show;
+    now->show_is_typed = leader->now.show_is_typed;
     now->filter_text = leader->now.filter_text;
     now->filter.text = filter->text;
     now->filter.min_size = filter->min_size;
@@ -89,6 +91,8 @@ bool lens_load(struct lens *lens, const struct progress *progress)
     query.filter.classes = 1U << CLASS_LOAN;
     if (!run_query(lens->run, &query, &lens->summary, progress))
         return false;
+    lens->has_shown_losses |=
+        lens->summary.totals[CATEGORY_DEFINITE].count || lens->summary.totals[CATEGORY_INDIRECT].count;
     lens->doubts.count = 0;
     verdict_doubts(lens->run, &query, &lens->doubts, &lens->summary.arena);
     lens->summary_version = lens->now.version;

@@ -14,7 +14,8 @@ struct settings {
     struct filter filter;
     const char *filter_text; /* as the user typed it, or NULL */
     unsigned show;
-    bool freed; /* everything made so far, rather than what `show` selects */
+    bool show_is_typed; /* as part of the filter, so that it goes with it */
+    bool freed;         /* everything made so far, rather than what `show` selects */
     unsigned version;
 };
 
@@ -33,6 +34,7 @@ struct lens {
     struct result summary; /* totals and findings */
     struct run_totals totals;
     sentences doubts;
+    bool has_shown_losses; /* of heap blocks, at any moment so far */
     /* Set by lens_work. */
     struct trends trends;
     unsigned trends_version;

@@ -59,12 +59,21 @@ bool page_is_loaded(const struct page *page)
     return lens_is_loaded(page->lens) && page->loaded_version == page->lens->now.version;
 }
 
+bool page_is_arranged(const struct page *page)
+{
+    return page->arranged && page->arranged_columns == COLS &&
+           (!page->sorted_by_trends || page->trends_version == page->lens->trends_version);
+}
+
 void page_arrange(struct page *page)
 {
-    if (page->arranged)
+    if (page_is_arranged(page))
         return;
     page->arranged = true;
+    page->arranged_columns = COLS;
+    page->trends_version = page->lens->trends_version;
     page->view->arrange(page);
+    page->most_rows = MAX(page->most_rows, page->count);
     restore_selection(page);
 }
 

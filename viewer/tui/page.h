@@ -90,12 +90,16 @@ struct page {
     struct subject subject;
     struct tally shown; /* the sum of the rows, where they have one */
     size_t count, selected, top;
-    int height; /* of the rows as last drawn */
+    size_t most_rows; /* the highest count so far */
+    int height;       /* of the rows as last drawn */
     uint64_t selected_key;
     bool pinned; /* to the row with that key, rather than to a place in the list */
     unsigned loaded_version;
-    bool arranged;
-    struct arena arena; /* lasts as long as the page */
+    bool arranged;           /* cleared to have the rows made anew */
+    int arranged_columns;    /* the width that they were made for */
+    bool sorted_by_trends;   /* so that they also depend on */
+    unsigned trends_version; /* these trends of the lens */
+    struct arena arena;      /* lasts as long as the page */
 };
 
 /* The title and the subject are copied. */
@@ -106,7 +110,8 @@ void page_free(struct page *page);
 /* Brings the page up to date with its lens. Returns false when cancelled. */
 bool page_load(struct page *page, const struct progress *progress);
 bool page_is_loaded(const struct page *page);
-/* Makes the rows of a loaded page anew, if they are not `arranged`. */
+bool page_is_arranged(const struct page *page);
+/* Makes the rows of a loaded page anew, if they are out of date. */
 void page_arrange(struct page *page);
 
 struct query page_query(const struct lens *lens, const struct subject *subject, enum grouping by);

@@ -1,10 +1,14 @@
 #include "viewer/tui/panes.h"
 
+#include <string.h>
 #include <sys/param.h>
 
 #include "viewer/model/text.h"
+#include "viewer/tui/fit.h"
 
-enum { BOTH_PANES_WIDTH = 70 };
+enum { BOTH_PANES_WIDTH = 70, MIN_NAME_COLUMN = 40, MIN_PLACE_COLUMN = 14 };
+
+static const char inlined_note[] = " (inlined)";
 
 static uint32_t frame_count(const struct detail *detail)
 {
@@ -43,8 +47,8 @@ const struct call *panes_call(struct viewer *viewer, const struct detail *detail
     if (!frame_count(detail))
         return NULL;
     if (position->chain != detail->chain || position->focus != detail->focus || position->frame >= frame_count(detail))
-        *position =
-            (struct pane_position){detail->chain, detail->focus, first_frame(detail), .height = position->height};
+        *position = (struct pane_position){
+            .chain = detail->chain, .focus = detail->focus, .frame = first_frame(detail), .height = position->height};
     const struct call *call = run_call(run, run_chain(run, chain_from(detail, position->frame)).call);
     uint64_t hash;
     if (call->file)
@@ -56,10 +60,10 @@ static void draw_call(struct viewer *viewer, const struct call *call, struct pen
 {
     struct pen place = pen_take_last(&pen, call->function || call->file ? place_width : 0);
     pen_take_last(&pen, 1);
-    const char *note = call->inlined && pen_room(&pen) > 24 ? " (inlined)" : "";
+    const char *note = call->inlined && pen_room(&pen) > 24 ? inlined_note : "";
     struct pen name = pen;
     name.end -= pen_width(note);
-    pen_name(&name, call->file ? STYLE_PLAIN : STYLE_MUTED, call_title(call, &viewer->scratch));
+    fit_draw_name(&name, call->file ? STYLE_PLAIN : STYLE_MUTED, call_title(call, &viewer->scratch));
     pen.x = name.x;
     pen_text(&pen, STYLE_MUTED, note);
     if (call->file)
@@ -68,28 +72,52 @@ static void draw_call(struct viewer *viewer, const struct call *call, struct pen
         pen_text(&place, STYLE_MUTED, call->module);
 }
 
+/* The calls that a stack pane shows, and the columns that they would like. */
+struct stack_window {
+    uint32_t top, count;
+    int name_width, place_width;
+};
+
 /* The callers say more than the allocator does, so a short pane begins at the selected call. */
+static struct stack_window stack_window(struct viewer *viewer, const struct detail *detail, uint32_t height)
+{
+    const struct run *run = detail->lens->run;
+    uint32_t count = frame_count(detail), selected = viewer->position.frame;
+    uint32_t above = viewer->pane == PANE_STACK ? height / 2 : height / 5;
+    struct stack_window window = {.top = MIN(selected - MIN(selected, above), count - MIN(count, height))};
+    window.count = MIN(height, count - window.top);
+    struct chain link = {.caller = chain_from(detail, window.top)};
+    for (uint32_t line = 0; line < window.count; line++) {
+        link = run_chain(run, link.caller);
+        const struct call *call = run_call(run, link.call);
+        int name_width = pen_width(call_title(call, &viewer->scratch)) + (call->inlined ? pen_width(inlined_note) : 0);
+        window.name_width = MAX(window.name_width, name_width);
+        window.place_width = MAX(window.place_width, pen_width(call_place(call, &viewer->scratch)));
+    }
+    return window;
+}
+
+static int wanted_width(const struct stack_window *window)
+{
+    return pen_width("* ") + MAX(window->name_width + 2, MIN_NAME_COLUMN) + window->place_width;
+}
+
+/* On a wide screen the places stay near their names. */
 static void draw_stack(struct viewer *viewer, const struct detail *detail, struct box box)
 {
     const struct run *run = detail->lens->run;
-    uint32_t count = frame_count(detail), selected = viewer->position.frame, height = box.height;
-    uint32_t above = viewer->pane == PANE_STACK ? height / 2 : height / 5;
-    uint32_t top = MIN(selected - MIN(selected, above), count - MIN(count, height));
-    uint32_t shown = MIN(height, count - top);
-    int place_width = 0;
-    struct chain link = {.caller = chain_from(detail, top)};
-    for (uint32_t line = 0; line < shown; line++) {
-        link = run_chain(run, link.caller);
-        place_width = MAX(place_width, pen_width(call_place(run_call(run, link.call), &viewer->scratch)));
-    }
-    link.caller = chain_from(detail, top);
-    for (uint32_t line = 0; line < shown; line++) {
+    struct stack_window window = stack_window(viewer, detail, box.height);
+    int place_width = MIN(window.place_width, MAX(box.width * 2 / 5, MIN_PLACE_COLUMN));
+    struct chain link = {.caller = chain_from(detail, window.top)};
+    for (uint32_t line = 0; line < window.count; line++) {
         struct pen pen = pen_in(box, (int)line);
+        bool selected = window.top + line == viewer->position.frame;
         link = run_chain(run, link.caller);
-        if (top + line == selected && viewer->pane == PANE_STACK)
+        if (selected && viewer->pane == PANE_STACK)
             pen_wash(&pen, STYLE_SELECTED);
-        pen_text(&pen, STYLE_BOLD, top + line == selected ? "* " : "  ");
-        draw_call(viewer, run_call(run, link.call), pen, MIN(place_width, MAX(box.width * 2 / 5, 14)));
+        pen = pen_take(&pen, wanted_width(&window));
+        pen_text(&pen, STYLE_BOLD, selected ? "* " : "  ");
+        draw_call(viewer, run_call(run, link.call), pen, place_width);
     }
 }
 
@@ -98,19 +126,34 @@ static long selected_line(const struct viewer *viewer, const struct call *call)
     return MAX(MIN((long)call->line + viewer->position.line_offset, (long)viewer->source.lines.count), 1);
 }
 
+static size_t common_indent(struct viewer *viewer, long first, long last)
+{
+    size_t least = SIZE_MAX;
+    for (long number = first; number <= last; number++) {
+        const char *text = source_line(&viewer->source, number, &viewer->scratch);
+        size_t indent = strspn(text, " ");
+        least = text[indent] ? MIN(least, indent) : least;
+    }
+    return least;
+}
+
 static void draw_source_lines(struct viewer *viewer, const struct call *call, struct box box)
 {
     const struct source_file *source = &viewer->source;
     long count = (long)source->lines.count, centre = selected_line(viewer, call);
     long top = MAX(MIN(centre - (box.height - 1) / 2, count - box.height + 1), 1);
-    int digits = snprintf(NULL, 0, "%ld", top + box.height - 1);
-    for (long number = top; number < top + box.height && number <= count; number++) {
+    long last = MIN(top + box.height - 1, count);
+    int digits = snprintf(NULL, 0, "%ld", last);
+    /* While the source is scrolled, its lines must not slide sideways. */
+    size_t indent = viewer->pane == PANE_SOURCE ? 0 : common_indent(viewer, top, last);
+    for (long number = top; number <= last; number++) {
+        const char *text = source_line(source, number, &viewer->scratch);
         struct pen pen = pen_in(box, (int)(number - top));
         bool own = number == call->line;
         if (number == centre && viewer->pane == PANE_SOURCE)
             pen_wash(&pen, STYLE_SELECTED);
         pen_format(&pen, own ? STYLE_ACCENT : STYLE_MUTED, "%s%*ld ", own ? ">" : " ", digits, number);
-        pen_text(&pen, own ? STYLE_BOLD : STYLE_PLAIN, source_line(source, number, &viewer->scratch));
+        pen_text(&pen, own ? STYLE_BOLD : STYLE_PLAIN, text + strnlen(text, indent));
     }
 }
 
@@ -147,21 +190,32 @@ static bool has_source(const struct detail *detail)
     return false;
 }
 
+/* All of the box where only one pane fits. The note that there is no source never takes room from names. */
+static int stack_width(struct viewer *viewer, const struct detail *detail, struct box box)
+{
+    if (box.width < BOTH_PANES_WIDTH)
+        return box.width;
+    if (viewer->pane == PANE_SOURCE || has_source(detail))
+        return box.width * (viewer->pane == PANE_SOURCE ? 30 : viewer->pane == PANE_STACK ? 55 : 44) / 100;
+    struct stack_window window = stack_window(viewer, detail, box.height);
+    int usual = box.width * 70 / 100;
+    return pen_width("* ") + window.name_width + 1 + window.place_width <= usual ? usual : box.width;
+}
+
 static void draw_both(struct viewer *viewer, const struct detail *detail, struct box box)
 {
     const struct call *call = panes_call(viewer, detail);
     viewer->position.height = box.height;
     if (!call || box.height < 1)
         return;
-    if (box.width < BOTH_PANES_WIDTH) {
+    int split = stack_width(viewer, detail, box);
+    if (split == box.width) {
         if (viewer->pane == PANE_SOURCE)
             draw_source(viewer, call, box);
         else
             draw_stack(viewer, detail, box);
         return;
     }
-    int percent = viewer->pane == PANE_SOURCE ? 30 : !has_source(detail) ? 70 : viewer->pane == PANE_STACK ? 55 : 44;
-    int split = box.width * percent / 100;
     draw_stack(viewer, detail, (struct box){box.top, box.left, box.height, split});
     for (int line = 0; line < box.height; line++) {
         struct pen pen = pen_in(box, line);
@@ -185,7 +239,7 @@ static void draw_divider(const struct detail *detail, struct pen pen)
     if (detail->title) {
         pen_text(&pen, STYLE_BOLD, " ");
         pen.end -= 2;
-        pen_name(&pen, STYLE_BOLD, detail->title);
+        fit_draw_name(&pen, STYLE_BOLD, detail->title);
         pen.end++;
         pen_text(&pen, STYLE_BOLD, " ");
     }
@@ -203,7 +257,7 @@ void panes_draw(struct viewer *viewer, struct box box)
             continue;
         struct pen pen = pen_in(box_take_bottom(&box, 1), 0);
         pen_skip(&pen, 1);
-        pen_text(&pen, STYLE_PLAIN, detail.facts[i]);
+        pen_text(&pen, STYLE_PLAIN, fit_phrases(detail.facts[i], pen_room(&pen), &viewer->scratch));
     }
     draw_both(viewer, &detail, (struct box){box.top + 1, box.left, box.height - 1, box.width});
 }

@@ -7,10 +7,7 @@
 #include <wchar.h>
 
 #include "format/base/arena.h"
-#include "viewer/model/shorten.h"
 #include "viewer/model/text.h"
-
-enum { MAX_NESTING_SHOWN = 3 };
 
 struct box box_take_top(struct box *rest, int height)
 {
@@ -125,6 +122,7 @@ void pen_text(struct pen *pen, enum style style, const char *text)
     put(pen, style, text, pen->end - cut);
     if (cut) {
         put(pen, style, glyphs()->ellipsis, pen->end);
+        put(pen, style, " ", pen->end); /* where a wide character did not fit */
         pen->x = pen->end;
     }
     arena_free(&arena);
@@ -150,27 +148,6 @@ void pen_tail(struct pen *pen, enum style style, const char *text)
     for (wchar_t character; *text && width > pen_room(pen);)
         width -= next_character(&text, &character);
     put(pen, style, text, pen->end);
-    arena_free(&arena);
-}
-
-void pen_name(struct pen *pen, enum style style, const char *name)
-{
-    struct arena arena = {0};
-    const char *shown = name ? name : "";
-    for (int nesting = MAX_NESTING_SHOWN; nesting >= 0 && pen_width(shown) > pen_room(pen); nesting--)
-        shown = name_shorten(name, nesting, glyphs()->ellipsis, &arena);
-    /* The end of a qualified name says more than its namespaces. */
-    if (strstr(shown, "::"))
-        pen_tail(pen, style, shown);
-    else
-        pen_text(pen, style, shown);
-    arena_free(&arena);
-}
-
-void pen_short_name(struct pen *pen, enum style style, const char *name)
-{
-    struct arena arena = {0};
-    pen_text(pen, style, name_shorten(name, 0, glyphs()->ellipsis, &arena));
     arena_free(&arena);
 }
 

@@ -37,10 +37,6 @@ void pen_text(struct pen *pen, enum style style, const char *text);
 void pen_format(struct pen *pen, enum style style, const char *format, ...) __attribute__((format(printf, 3, 4)));
 /* Text that does not fit loses its beginning instead. */
 void pen_tail(struct pen *pen, enum style style, const char *text);
-/* A function or type, which first loses its parameters and then its template arguments, deepest first. */
-void pen_name(struct pen *pen, enum style style, const char *name);
-/* The same, without either from the start. */
-void pen_short_name(struct pen *pen, enum style style, const char *name);
 /* Right-aligned in the next `width` columns. */
 void pen_right(struct pen *pen, int width, enum style style, const char *text);
 /* At the end of the line, which then ends before it. */

@@ -147,9 +147,7 @@ bool prompt_ask(struct viewer *viewer, struct prompt *prompt)
             respond(viewer, prompt, &editor);
         key = terminal_key(WAIT_MILLISECONDS);
         viewer->quit |= key == TERMINAL_GONE;
-        if (key == FUNCTION_KEY(KEY_RESIZE)) {
-            viewer_resize(viewer);
-        } else if (key == CONTROL('l')) {
+        if (key == FUNCTION_KEY(KEY_RESIZE) || key == CONTROL('l')) {
             clearok(curscr, true);
         } else if (key >= 0 && key != '\n') {
             edit(&editor, key);

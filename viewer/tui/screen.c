@@ -4,11 +4,12 @@
 
 #include "viewer/model/text.h"
 #include "viewer/tui/chart.h"
+#include "viewer/tui/fit.h"
 #include "viewer/tui/header.h"
 #include "viewer/tui/panes.h"
 #include "viewer/tui/words.h"
 
-enum { MIN_LINES = 5, MIN_COLUMNS = 20, ROWS_BESIDE_PANES = 3, PROGRESS_WIDTH = 20 };
+enum { MIN_LINES = 5, MIN_COLUMNS = 20, ROWS_BESIDE_PANES = 3, SPARE_ROWS = 2, PROGRESS_WIDTH = 20 };
 
 /* Draws the hints that fit with `reserved` columns to spare. */
 static void draw_hints(const enum request *hints, struct pen *pen, int reserved)
@@ -46,7 +47,7 @@ static void draw_footer(struct viewer *viewer, struct pen pen)
 static const char *trail_of(const struct page *page, struct arena *arena)
 {
     const char *before = page->parent ? trail_of(page->parent, arena) : words_scope(page->lens, arena);
-    return arena_format(arena, "%s > %s", before, page->title);
+    return arena_format(arena, "%s > %s", before, fit_name(page->title, COLS / 3, arena));
 }
 
 static void draw_trail(struct page *page, struct pen pen)
@@ -63,12 +64,17 @@ static void draw_trail(struct page *page, struct pen pen)
     pen_tail(&pen, STYLE_PLAIN, trail_of(page, scratch));
 }
 
+static bool is_on_a_match(struct page *page)
+{
+    return *page->viewer->search && page->view->matches(page, page->selected, page->viewer->search);
+}
+
 static void draw_rows(struct page *page, struct box box)
 {
     page_scroll(page, box.height);
     for (int line = 0; line < box.height && page->top + line < page->count; line++) {
         struct pen pen = pen_in(box, line);
-        bool selected = !page->view->scrolls && page->top + line == page->selected;
+        bool selected = page->top + line == page->selected && (!page->view->scrolls || is_on_a_match(page));
         if (selected && page->viewer->pane == PANE_LIST)
             pen_wash(&pen, STYLE_SELECTED);
         pen_text(&pen, STYLE_BOLD, selected ? ">" : " ");
@@ -111,13 +117,15 @@ static void draw_chart(struct viewer *viewer, struct box *rest)
 /* The divider, the stack beside the source, and the facts. */
 static int detail_height(const struct viewer *viewer, int room)
 {
-    if (!viewer->page->view->describe)
+    if (!viewer->page->view->describe || !viewer->page->count)
         return 0;
     if (viewer->pane != PANE_LIST)
         return MAX(room - 1 - MAX(ROWS_BESIDE_PANES, room / 4), MIN(room, 4));
     if (room < 12 || (viewer->page->view->tall && room < 30))
         return room < 8 ? 0 : 1 + FACT_LINES;
-    return room * 47 / 100;
+    /* A short list leaves its room to the stack. Going by the most rows so far keeps the divider still. */
+    int list_height = (int)MIN(viewer->page->most_rows + SPARE_ROWS, (size_t)room);
+    return MAX(room * 47 / 100, viewer->page->view->draw_body ? 0 : room - MAX(list_height, room / 4));
 }
 
 static bool is_too_small(void)

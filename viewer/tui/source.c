@@ -88,7 +88,6 @@ void source_load(struct source_file *source, const char *path, const uint64_t *h
     source->changed = source->text && hash && map_hash_bytes(source->text, size) != *hash;
     if (hash && (!source->text || source->changed))
         find_unchanged_copy(source, *hash, &size);
-
     if (source->text)
         split_lines(source, size);
 }

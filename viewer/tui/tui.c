@@ -21,8 +21,7 @@ static bool work_a_step(struct viewer *viewer)
         return viewer->stale = true;
     unsigned version = page->lens->trends_version;
     bool worked = page->view->is_table && lens_work(page->lens, &progress);
-    page->arranged &= version == page->lens->trends_version;
-    viewer->stale |= worked || !page->arranged;
+    viewer->stale |= worked || version != page->lens->trends_version;
     return worked;
 }
 

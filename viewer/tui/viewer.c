@@ -27,7 +27,6 @@ static void show_page(struct viewer *viewer, struct page *page)
     viewer->page = page;
     viewer->pane = PANE_LIST;
     viewer->rows_top = 0;
-    page->arranged = false; /* the width may have changed meanwhile */
 }
 
 bool viewer_back(struct viewer *viewer)
@@ -88,12 +87,6 @@ void viewer_replace(struct viewer *viewer, struct page *page)
         viewer->roots[viewer->side][viewer->tab] = page;
     page_free(old);
     show_page(viewer, page);
-}
-
-void viewer_resize(struct viewer *viewer)
-{
-    viewer->page->arranged = false;
-    viewer->rows_top = 0;
 }
 
 bool viewer_is_following(const struct viewer *viewer)

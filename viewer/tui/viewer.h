@@ -63,8 +63,6 @@ struct page *viewer_open(struct viewer *viewer, const struct view *view, struct 
 void viewer_replace(struct viewer *viewer, struct page *page);
 /* Returns false at the top. */
 bool viewer_back(struct viewer *viewer);
-/* Call when the terminal has a new size. */
-void viewer_resize(struct viewer *viewer);
 
 /* About the selected row; its texts are in `scratch`. */
 struct detail viewer_detail(struct viewer *viewer);

@@ -1,5 +1,6 @@
 #include "viewer/tui/waiting.h"
 
+#include <sys/param.h>
 #include <time.h>
 
 #include "viewer/tui/screen.h"
@@ -7,8 +8,8 @@
 #include "viewer/tui/travel.h"
 
 enum { FRAME_MILLISECONDS = 30, LONG_MILLISECONDS = 200, PROGRESS_MILLISECONDS = 50 };
-/* Any question about this many objects takes longer than a frame. */
-enum { MANY_OBJECTS = 500000 };
+/* Any question about this many objects or stacks takes about a frame. */
+enum { MANY_OBJECTS = 500000, MANY_STACKS = 30000 };
 
 uint64_t waiting_milliseconds(void)
 {
@@ -113,12 +114,19 @@ static void retreat(struct viewer *viewer)
         viewer_show_tab(viewer, viewer->tab != viewer->loaded_tab ? viewer->loaded_tab : TAB_TIME);
 }
 
+/* Not all work reports its progress, so this tells beforehand. No more stacks are live than objects, or than sites. */
 static bool will_take_long(const struct page *page)
 {
-    uint64_t objects = 0;
+    if (page_is_loaded(page))
+        return page->view->is_table && !page_is_arranged(page) && page->count >= MANY_STACKS;
+    if (lens_is_loaded(page->lens) && !page->view->load)
+        return false;
+    uint64_t objects = 0, sites = 0;
     for (enum category category = 0; category < CATEGORY_COUNT; category++)
         objects += page->lens->summary.totals[category].count;
-    return objects >= MANY_OBJECTS && !page_is_loaded(page) && (page->view->load || !lens_is_loaded(page->lens));
+    array_each(source, &page->lens->run->traces)
+        sites += source->trace->sites.count;
+    return objects >= MANY_OBJECTS || MIN(objects, sites) >= MANY_STACKS;
 }
 
 /* Returns whether it loaded the page that it began with. */

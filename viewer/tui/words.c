@@ -16,11 +16,8 @@ const char *words_traces(const struct run *run, struct arena *arena)
 
 const char *words_process(const struct run *run, uint32_t process, struct arena *arena)
 {
-    const struct process *record = &run_process_data(run, process)->process;
-    const char *path = run_string(run, process, record->executable);
-    if (run->processes.at[process].rank >= 0)
-        return arena_format(arena, "rank %d", run->processes.at[process].rank);
-    return arena_format(arena, "%s (pid %" PRIu32 ")", path ? text_basename(path) : "process", record->pid);
+    int32_t rank = run->processes.at[process].rank;
+    return rank >= 0 ? arena_format(arena, "rank %d", rank) : run_process_title(run, process, arena);
 }
 
 const char *words_thread(const struct run *run, uint32_t process, thread_id thread, struct arena *arena)
@@ -70,26 +67,6 @@ const char *words_state(const struct lens *lens, enum object_state state)
     };
     bool freed_later = state == STATE_LIVE && lens_rest_is_freed(lens) && !lens->now.freed;
     return freed_later ? "freed later" : phrases[state];
-}
-
-static const char *path_without(const struct retention *path, uint32_t from, uint32_t to, struct arena *arena)
-{
-    const char *text = "";
-    for (uint32_t i = 0; i < path->count; i = i == from && from < to ? to : i + 1) {
-        const char *step = i == from && from < to ? glyphs()->ellipsis : path->steps[i];
-        text = arena_format(arena, "%s%s%s", text, i ? " > " : "", step);
-    }
-    return text;
-}
-
-const char *words_path(const struct retention *path, int width, struct arena *arena)
-{
-    enum { MAX_STEPS = 24, MIN_STEPS = 3 };
-    for (uint32_t kept = path->count < MAX_STEPS ? path->count : MAX_STEPS;; kept--) {
-        const char *text = path_without(path, kept / 2, path->count - (kept + 1) / 2, arena);
-        if (kept <= MIN_STEPS || pen_width(text) <= width)
-            return text;
-    }
 }
 
 const char *words_tally(struct tally tally, bool heap, struct arena *arena)

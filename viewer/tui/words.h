@@ -14,8 +14,6 @@ const char *words_scope(const struct lens *lens, struct arena *arena);
 const char *words_moment(const struct lens *lens, const struct moment *moment, struct arena *arena);
 /* "definitely lost", "reachable", "freed later". */
 const char *words_state(const struct lens *lens, enum object_state state);
-/* "g_cache > .buckets[] > struct entry > .value", without its middle if it is wider than `width`. */
-const char *words_path(const struct retention *path, int width, struct arena *arena);
 /* "12.0 MiB in 49,152 blocks" or "4 handles". */
 const char *words_tally(struct tally tally, bool heap, struct arena *arena);
 /* Joins two phrases with a semicolon; either may be NULL or empty. */

@@ -3,6 +3,7 @@
 
 #include "viewer/model/text.h"
 #include "viewer/tui/chart.h"
+#include "viewer/tui/fit.h"
 #include "viewer/tui/views/views.h"
 #include "viewer/tui/words.h"
 
@@ -248,11 +249,11 @@ static void draw_row(struct page *page, size_t row, struct pen *pen)
     pen_format(pen, STYLE_PLAIN, "  %-10s", category_name(change->category));
     const struct call *call = run_call(aspect.run, aspect.maker);
     if (aspect.maker && page->viewer->compared_by == BY_STACK) {
-        pen_short_name(pen, STYLE_BOLD, call_title(call, scratch));
-        pen_format(pen, STYLE_PLACE, " %s  ", call_place(call, scratch));
+        fit_draw_call(pen, STYLE_BOLD, call);
+        pen_skip(pen, 2);
     }
     if (pen_room(pen) >= 8)
-        pen_name(pen, page->viewer->compared_by == BY_STACK ? STYLE_MUTED : STYLE_BOLD, aspect.title);
+        fit_draw_name(pen, page->viewer->compared_by == BY_STACK ? STYLE_MUTED : STYLE_BOLD, aspect.title);
 }
 
 const struct view changes_view = {

@@ -5,6 +5,7 @@
 #include "viewer/model/ranks.h"
 #include "viewer/model/text.h"
 #include "viewer/tui/chart.h"
+#include "viewer/tui/fit.h"
 #include "viewer/tui/views/items.h"
 #include "viewer/tui/words.h"
 
@@ -202,10 +203,8 @@ static void draw_row(struct page *page, size_t row, struct pen *pen)
     pen_right(pen, 9, STYLE_PLAIN, text_count(finding->count).text);
     pen_format(pen, error ? STYLE_BAD : STYLE_DOUBT, "  %-11s", error ? "error" : "warning");
     pen_format(pen, STYLE_BOLD, "%-*s", KIND_WIDTH, check_name(finding->check.kind));
-    if (finding->chain) {
-        pen_short_name(pen, STYLE_PLAIN, call_title(call, scratch));
-        pen_format(pen, STYLE_PLACE, " %s", call_place(call, scratch));
-    }
+    if (finding->chain)
+        fit_draw_call(pen, STYLE_PLAIN, call);
     if (finding->ranks.count && pen_room(pen) > 8)
         pen_format(pen, STYLE_MUTED, "  %s", ranks_list(&finding->ranks, scratch));
 }

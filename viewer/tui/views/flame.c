@@ -4,6 +4,7 @@
 #include <sys/param.h>
 
 #include "viewer/model/text.h"
+#include "viewer/tui/fit.h"
 #include "viewer/tui/views/nodes.h"
 #include "viewer/tui/words.h"
 
@@ -152,7 +153,7 @@ static void draw_box(struct flame *flame, const struct flame_box *box, struct pe
     if (pen_room(&pen) < 2)
         return;
     const struct call *call = node->call ? run_call(table->page.lens->run, node->call) : NULL;
-    pen_name(&pen, STYLE_PLAIN, call ? call_title(call, &table->page.viewer->scratch) : "all");
+    fit_draw_name(&pen, STYLE_PLAIN, call ? call_title(call, &table->page.viewer->scratch) : "all");
     struct figure amount = node->tally.bytes ? text_bytes(node->tally.bytes) : text_count(node->tally.count);
     if (pen_width(amount.text) + 2 <= pen_room(&pen))
         pen_format(&pen, STYLE_PLAIN, "  %s", amount.text);

@@ -1,10 +1,12 @@
 /* Handles by kind, each kind with its first handles under it in order of creation. */
 #include "viewer/model/text.h"
+#include "viewer/tui/fit.h"
 #include "viewer/tui/views/items.h"
 #include "viewer/tui/views/table.h"
 #include "viewer/tui/waiting.h"
 #include "viewer/tui/words.h"
 
+enum { STATE_WIDTH = sizeof " freed later" };
 enum { KINDS_UNFOLDED = 16, FEW_HANDLES = 12, MAX_HANDLES_LISTED = 1000 };
 
 struct handles_page {
@@ -125,14 +127,14 @@ static void draw_row(struct page *page, size_t index, struct pen *pen)
     if (item) {
         pen_right(pen, 9, STYLE_MUTED,
                   item->size + item->holds.bytes ? text_bytes(item->size + item->holds.bytes).text : "");
-        pen_right(pen, 20, style_of_state(item->state), words_state(page->lens, item->state));
+        pen_right(pen, STATE_WIDTH, style_of_state(item->state), words_state(page->lens, item->state));
         pen_skip(pen, 2);
         items_draw_summary(page, item, pen);
         return;
     }
     table_draw_figures(table, row, pen);
     table_draw_fold(row, 0, pen);
-    pen_name(pen, STYLE_BOLD, row->title);
+    fit_draw_name(pen, STYLE_BOLD, row->title);
     pen_format(pen, STYLE_MUTED, "  %s", class_name(row->group->class));
     if (row->fold == UNFOLDED && row->tally.count > MAX_HANDLES_LISTED)
         pen_text(pen, STYLE_MUTED, ", the first 1,000");

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "viewer/model/text.h"
+#include "viewer/tui/fit.h"
 #include "viewer/tui/words.h"
 
 uint64_t items_key(const struct item *item)
@@ -65,15 +66,13 @@ void items_draw_summary(struct page *page, const struct item *item, struct pen *
     struct run *run = page->lens->run;
     struct arena *scratch = &page->viewer->scratch;
     call_id maker = run_blame_site(run, item->key.process, item->site);
-    if (pen_room(pen) > 40)
-        pen_last(pen, STYLE_MUTED, arena_format(scratch, "  at %s ", text_duration(item->born).text));
     if (run->processes.count > 1)
         pen_format(pen, STYLE_MUTED, "%s  ", words_process(run, item->key.process, scratch));
     if (item->label)
         pen_format(pen, STYLE_PLAIN, "%s  ", item->label);
-    if (maker && pen_room(pen) > 8) {
-        pen_short_name(pen, item->label ? STYLE_MUTED : STYLE_PLAIN, call_title(run_call(run, maker), scratch));
-        if (pen_room(pen) > 8 && run_call(run, maker)->function)
-            pen_format(pen, STYLE_PLACE, " %s", call_place(run_call(run, maker), scratch));
-    }
+    if (maker && pen_room(pen) > 8)
+        fit_draw_call(pen, item->label ? STYLE_MUTED : STYLE_PLAIN, run_call(run, maker));
+    const char *birth = arena_format(scratch, "  at %s ", text_duration(item->born).text);
+    if (pen_width(birth) <= pen_room(pen))
+        pen_last(pen, STYLE_MUTED, birth);
 }

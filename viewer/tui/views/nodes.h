@@ -3,7 +3,7 @@
 
 #include "viewer/tui/views/table.h"
 
-/* Loads the page's subject and builds its tree . */
+/* Loads the page's subject and builds its tree. */
 bool nodes_load(struct page *page, const struct progress *progress);
 struct row nodes_row(struct table_page *table, uint32_t node);
 void nodes_describe(struct table_page *table, struct row *row, struct detail *detail);

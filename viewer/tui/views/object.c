@@ -4,6 +4,7 @@
 
 #include "viewer/model/text.h"
 #include "viewer/tui/chart.h"
+#include "viewer/tui/fit.h"
 #include "viewer/tui/views/items.h"
 #include "viewer/tui/views/sheet.h"
 #include "viewer/tui/words.h"
@@ -131,7 +132,7 @@ static void add_holders(struct object_page *object)
     size_t count = detail->holders.count;
     const char *label = "Held by";
     if (detail->retained_by.count)
-        sheet_say(sheet, "Path", STYLE_GOOD, "%s", words_path(&detail->retained_by, 3 * COLS, &sheet->arena));
+        sheet_say(sheet, "Path", STYLE_GOOD, "%s", fit_path(&detail->retained_by, 3 * COLS, &sheet->arena));
     else if (detail->item.state == STATE_DEFINITE)
         sheet_say(sheet, "Path", STYLE_PLAIN, "none: nothing that the program can reach points here");
     for (size_t i = count; i--; label = NULL) {

@@ -38,11 +38,13 @@ static bool shows_threads(const struct picker *picker, uint32_t process)
 static void add_process(struct picker *picker, uint32_t process, int depth)
 {
     const struct trace_process *data = run_process_data(picker->page.lens->run, process);
-    struct choice choice = {{.one_process = true, .process = process}, 0, depth, data->threads.count > 2};
+    /* Threads count from 1, so a process with only its first has two rows. */
+    struct choice choice = {
+        .scope = {.one_process = true, .process = process}, .depth = depth, .has_threads = data->threads.count > 2};
     array_push(&picker->choices, choice);
     for (thread_id thread = 1; choice.has_threads && shows_threads(picker, process) && thread < data->threads.count;
          thread++)
-        array_push(&picker->choices, (struct choice){choice.scope, thread, depth + 1, false});
+        array_push(&picker->choices, (struct choice){.scope = choice.scope, .thread = thread, .depth = depth + 1});
 }
 
 /* Processes without a rank come last. */

@@ -1,7 +1,12 @@
 /* A flat list of stacks. */
 #include <sys/param.h>
 
+#include "viewer/tui/fit.h"
 #include "viewer/tui/views/table.h"
+
+enum { NARROW_NAME = 12, WIDE_NAME = 32 };
+
+static const struct view stacks_view;
 
 void stacks_open(struct viewer *viewer, struct lens *lens, const char *title, const struct subject *subject)
 {
@@ -64,9 +69,11 @@ static void draw_row(struct page *page, size_t index, struct pen *pen)
     call_id maker = run_blame(run, row->group->chain, row->group->maker);
     const struct type *type = run_type(run, row->group->type);
     table_draw_figures(table, row, pen);
+    const struct call *blamed = run_call(run, maker);
+    int beside_place = pen_room(pen) - (blamed->file ? 1 + pen_width(call_place(blamed, scratch)) : 0);
     struct pen name = *pen;
-    name.end = MIN(pen->end, pen->x + MAX(pen_room(pen) / 2, 32));
-    pen_name(&name, STYLE_BOLD, row->title);
+    name.end = MIN(pen->end, pen->x + MAX(MIN(MAX(pen_room(pen) / 2, WIDE_NAME), beside_place), NARROW_NAME));
+    fit_draw_name(&name, STYLE_BOLD, row->title);
     pen->x = name.x;
     bool above_maker = false;
     struct chain link = {.caller = row->chain};
@@ -75,20 +82,20 @@ static void draw_row(struct page *page, size_t index, struct pen *pen)
         const struct call *call = run_call(run, link.call);
         if (above_maker) {
             pen_format(pen, STYLE_MUTED, " %s ", glyphs()->caller);
-            pen_short_name(pen, STYLE_PLAIN, call_title(call, scratch));
+            pen_text(pen, STYLE_PLAIN, fit_short_name(call_title(call, scratch), pen_room(pen), scratch));
         } else if (link.call == maker) {
             above_maker = true;
-            if (call->file)
+            if (call->file && pen_width(call_place(call, scratch)) < pen_room(pen))
                 pen_format(pen, STYLE_PLACE, " %s", call_place(call, scratch));
             if (type->name && !page->subject.type && pen_room(pen) > 8) {
                 pen_skip(pen, 2);
-                pen_name(pen, STYLE_MUTED, type->name);
+                fit_draw_name(pen, STYLE_MUTED, type->name);
             }
         }
     }
 }
 
-const struct view stacks_view = {
+static const struct view stacks_view = {
     .size = sizeof(struct table_page),
     .hints = (const enum request[]){REQUEST_OPEN, REQUEST_PANE, REQUEST_EDIT, REQUEST_SORT, REQUEST_TURN, REQUEST_FLAME,
                                     REQUEST_SUPPRESS, REQUEST_SEARCH, REQUEST_FILTER, REQUEST_SHOW, REQUEST_STEP_BACK,

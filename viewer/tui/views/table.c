@@ -6,6 +6,7 @@
 
 #include "viewer/model/ranks.h"
 #include "viewer/model/text.h"
+#include "viewer/tui/fit.h"
 #include "viewer/tui/terminal.h"
 #include "viewer/tui/words.h"
 
@@ -30,6 +31,16 @@ void table_release(struct page *page)
     calltree_free(&table->tree);
     array_free(&table->rows);
     map_free(&table->folds);
+}
+
+/* Groups by stack have one type for all nameless blocks, whose title says nothing. */
+const char *table_type_title(const struct run *run, const struct group *group, struct arena *arena)
+{
+    const struct type *type = run_type(run, group->type);
+    if (type->name || type->class != CLASS_HEAP || type->title != class_name(CLASS_HEAP))
+        return type->title;
+    call_id maker = run_blame(run, group->chain, group->maker);
+    return maker ? arena_format(arena, "blocks from %s", call_title(run_call(run, maker), arena)) : type->title;
 }
 
 struct row table_row(const struct table_page *table, const struct group *group, type_id type, chain_id chain)
@@ -89,7 +100,8 @@ static int compare_rows(const void *left, const void *right, void *order)
     default:
         break;
     }
-    return by_order ?: ORDER(b->tally.bytes + b->dragged, a->tally.bytes + a->dragged) ?: ORDER(b->tally.count, a->tally.count) ?: ORDER(a->key, b->key);
+    int by_bytes = ORDER(b->tally.bytes + b->dragged, a->tally.bytes + a->dragged);
+    return by_order ?: by_bytes ?: ORDER(b->tally.count, a->tally.count) ?: ORDER(a->key, b->key);
 }
 
 void table_sort_like(struct table_page *table, const struct page *other)
@@ -112,6 +124,7 @@ void table_sort(struct table_page *table, row_list *rows)
 {
     if (!table->order_chosen)
         table->order = usual_order(table);
+    table->page.sorted_by_trends = table->order == ORDER_GROWTH;
     for (size_t i = 0; table->order == ORDER_GROWTH && i < rows->count; i++)
         find_trend(table, &rows->at[i]);
     if (rows->count)
@@ -239,14 +252,15 @@ void table_describe(struct page *page, struct detail *detail)
     struct run *run = page->lens->run;
     struct arena *scratch = &page->viewer->scratch;
     const struct type *type = run_type(run, group->type);
-    detail->title = type->guessed ? arena_format(scratch, "%s (a guess)", type->title) : type->title;
+    detail->title =
+        type->guessed ? arena_format(scratch, "%s (a guess)", type->title) : table_type_title(run, group, scratch);
     detail->chain = group->chain;
     detail->focus = run_blame(run, group->chain, group->maker);
     detail->subject = table_subject(table, row);
     if (!row->chain && group->chains > 1)
         detail->corner = arena_format(scratch, "largest of %s stacks", text_count(group->chains).text);
     if (group->retained_by.count)
-        detail->facts[0] = arena_format(scratch, "held by %s", words_path(&group->retained_by, COLS - 10, scratch));
+        detail->facts[0] = arena_format(scratch, "held by %s", fit_path(&group->retained_by, COLS - 10, scratch));
     const char *facts = states_of(page->lens, group, scratch);
     if (group->dragged.count)
         facts = words_join(facts, arena_format(scratch, "drags along %s", words_tally(group->dragged, true, scratch)),
@@ -264,17 +278,20 @@ struct columns {
     int trend; /* its width */
 };
 
-/* The column that is sorted by is always there. */
+/* The column that is sorted by is always there. On a narrow screen, names get the room of a column of dashes. */
 static struct columns columns_for(const struct table_page *table)
 {
     enum order order = table->order;
-    return (struct columns){.count = order == ORDER_COUNT || !table_is_of_heap(table) ||
-                                     (COLS >= 60 && (COLS >= 100 || order != ORDER_GROWTH)),
-                            .lost = order == ORDER_LOST || (COLS >= 70 && !table->page.lens->now.freed),
-                            .growth = order == ORDER_GROWTH || COLS >= 100,
-                            .trend = COLS >= 150  ? TREND_POINTS
-                                     : COLS >= 76 ? SHORT_TREND
-                                                  : 0};
+    const struct lens *lens = table->page.lens;
+    return (struct columns){
+        .count =
+            order == ORDER_COUNT || !table_is_of_heap(table) || (COLS >= 60 && (COLS >= 100 || order != ORDER_GROWTH)),
+        .lost = order == ORDER_LOST ||
+                (COLS >= (lens->has_shown_losses || !table_is_of_heap(table) ? 70 : 100) && !lens->now.freed),
+        .growth = order == ORDER_GROWTH || COLS >= 100,
+        .trend = COLS >= 150  ? TREND_POINTS
+                 : COLS >= 76 ? SHORT_TREND
+                              : 0};
 }
 
 static void draw_column_name(const struct table_page *table, struct pen *pen, enum order order, int width,

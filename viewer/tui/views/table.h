@@ -50,6 +50,8 @@ static inline bool table_is_of_heap(const struct table_page *table)
 
 /* Loads the page's subject, with states merged. */
 bool table_load(struct table_page *table, enum grouping by, bool paths, const struct progress *progress);
+/* The type of a group, or "blocks from parse". */
+const char *table_type_title(const struct run *run, const struct group *group, struct arena *arena);
 /* A row for a group, with `type` and `chain` as given. */
 struct row table_row(const struct table_page *table, const struct group *group, type_id type, chain_id chain);
 void table_sort(struct table_page *table, row_list *rows);

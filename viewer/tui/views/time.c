@@ -24,6 +24,7 @@ struct time_page {
     ARRAY(struct landmark) landmarks;
     ARRAY(struct scan_total) totals; /* by scan */
     size_t suppression_count;        /* when they were taken */
+    bool lists_scans;
     struct arena names;
 };
 
@@ -38,8 +39,13 @@ static void release(struct page *page)
 static void add(struct time_page *self, const char *name, struct moment moment, uint32_t process, uint64_t number)
 {
     uint64_t key = map_hash_pair(map_hash_text(name), number);
-    array_push(&self->landmarks,
-               (struct landmark){moment_time(self->page.lens->run, &moment), key, name, moment, process, -1, -1});
+    array_push(&self->landmarks, (struct landmark){.time = moment_time(self->page.lens->run, &moment),
+                                                   .key = key,
+                                                   .name = name,
+                                                   .moment = moment,
+                                                   .process = process,
+                                                   .scan = -1,
+                                                   .earlier = -1});
 }
 
 /* A final scan is listed only if there is an earlier one to compare it with; otherwise it is just the end. */
@@ -58,6 +64,7 @@ static void add_scans(struct time_page *self)
         array_last(&self->landmarks)->scan = (long)i;
         array_last(&self->landmarks)->earlier = earlier;
     }
+    self->lists_scans = latest.count;
     map_free(&latest);
 }
 
@@ -173,7 +180,7 @@ static void draw_chart(struct page *page, struct box box)
 
 static bool shows_losses(const struct page *page)
 {
-    return COLS >= 60 && page->lens->run->scans.count;
+    return COLS >= 60 && ((const struct time_page *)page)->lists_scans;
 }
 
 static void draw_heading(struct page *page, struct pen *pen)

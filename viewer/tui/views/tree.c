@@ -1,6 +1,7 @@
 /* The stacks as a foldable tree of functions, by callees or by callers. */
 #include <sys/param.h>
 
+#include "viewer/tui/fit.h"
 #include "viewer/tui/views/nodes.h"
 
 enum { DEEP = 12, HEAVY_PARTS = 10, MAX_DEPTH_UNFOLDED = 200 };
@@ -88,7 +89,7 @@ static void draw_row(struct page *page, size_t index, struct pen *pen)
     const struct tree_node *node = &table->tree.nodes.at[row->node];
     const struct call *call = run_call(page->lens->run, node->call);
     const char *place = call_place(call, &page->viewer->scratch);
-    pen_name(pen, row->fold == LEAF ? STYLE_BOLD : STYLE_PLAIN, row->title);
+    fit_draw_name(pen, row->fold == LEAF ? STYLE_BOLD : STYLE_PLAIN, row->title);
     if (call->file && pen_width(place) + 2 <= pen_room(pen))
         pen_format(pen, STYLE_MUTED, "  %s", place);
 }

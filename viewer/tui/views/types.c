@@ -2,10 +2,11 @@
 #include <string.h>
 
 #include "viewer/model/text.h"
+#include "viewer/tui/fit.h"
 #include "viewer/tui/views/table.h"
 #include "viewer/tui/waiting.h"
 
-enum { HEADS_UNFOLDED = 8, HELD_UNFOLDED = 8 };
+enum { HEADS_UNFOLDED = 8, HELD_UNFOLDED = 8, MIN_HOLDER_WIDTH = 16 };
 
 struct types {
     struct table_page table;
@@ -96,12 +97,12 @@ static void add_head(struct types *types, struct row head, bool early, const str
     array_each(group, &held->groups) {
         struct row row = table_row(table, group, 0, group->chain);
         row.key = map_hash_pair(head.key, row.key);
+        row.title = table_type_title(table->page.lens->run, group, &table->result.arena);
         row.depth = 1;
         array_push(&rows, row);
     }
     table_sort(table, &rows);
-    array_each(row, &rows)
-        array_push(&table->rows, *row);
+    array_append(&table->rows, &rows);
     array_free(&rows);
 }
 
@@ -137,32 +138,42 @@ static const char *holder_of(const struct retention *path, struct arena *arena)
     return is_member ? arena_format(arena, "%s%s", path->steps[path->count - 2], last) : last;
 }
 
+/* A figure or a line that was cut short would read as another one, so such a note is whole or left out. */
+static const char *note_on(struct page *page, const struct row *row, int room)
+{
+    const struct group *group = row->group;
+    const struct run *run = page->lens->run;
+    struct arena *scratch = &page->viewer->scratch;
+    const struct call *maker = run_call(run, run_blame(run, group->chain, group->maker));
+    const char *note = "";
+    if (group->dragged.count) {
+        struct figure bytes = text_bytes(group->dragged.bytes);
+        note = arena_format(scratch, "drags along %s", bytes.text);
+        note = pen_width(note) <= room ? note : arena_format(scratch, "drags %s", bytes.text);
+    } else if (row->depth && maker->file) {
+        note =
+            arena_format(scratch, "%s%s", run_type(run, group->type)->name ? "from " : "", call_place(maker, scratch));
+    } else if (group->chains > 1) {
+        note = text_counted(group->chains, "stack", scratch);
+    } else if (group->retained_by.count && room >= MIN_HOLDER_WIDTH) {
+        const char *holder = holder_of(&group->retained_by, scratch);
+        return arena_format(scratch, "held by %s", fit_name(holder, room - pen_width("held by "), scratch));
+    }
+    return pen_width(note) <= room ? note : "";
+}
+
 static void draw_row(struct page *page, size_t index, struct pen *pen)
 {
     struct types *types = (struct types *)page;
     struct row *row = &types->table.rows.at[index];
-    const struct group *group = row->group;
-    struct run *run = page->lens->run;
-    struct arena *scratch = &page->viewer->scratch;
-    const struct type *type = run_type(run, group->type);
+    const struct type *type = run_type(page->lens->run, row->group->type);
     table_draw_figures(&types->table, row, pen);
     if (types->nested)
         table_draw_fold(row, 2 * (int)row->depth, pen);
-    pen_name(pen, type->name ? STYLE_BOLD : STYLE_PLAIN, row->title);
+    fit_draw_name(pen, type->name ? STYLE_BOLD : STYLE_PLAIN, row->title);
     pen_text(pen, STYLE_DOUBT, type->guessed ? "?" : "");
-    const char *note = "";
-    call_id maker = run_blame(run, group->chain, group->maker);
-    if (group->dragged.count)
-        note = arena_format(scratch, "drags along %s", text_bytes(group->dragged.bytes).text);
-    else if (row->depth && maker)
-        note = arena_format(scratch, "from %s", call_place(run_call(run, maker), scratch));
-    else if (group->chains > 1)
-        note = text_counted(group->chains, "stack", scratch);
-    else if (group->retained_by.count)
-        note = arena_format(scratch, "held by %s", holder_of(&group->retained_by, scratch));
     pen_skip(pen, 2);
-    if (pen_room(pen) >= 8)
-        pen_text(pen, STYLE_MUTED, note);
+    pen_text(pen, STYLE_MUTED, note_on(page, row, pen_room(pen)));
 }
 
 const struct view types_view = {

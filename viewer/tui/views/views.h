@@ -3,8 +3,8 @@
 
 #include "viewer/tui/viewer.h"
 
-extern const struct view types_view, stacks_view, tree_view, flame_view, objects_view, time_view, handles_view,
-    checks_view, changes_view, picker_view, info_view, help_view;
+extern const struct view types_view, tree_view, flame_view, objects_view, time_view, handles_view, checks_view,
+    changes_view, picker_view, info_view, help_view;
 
 /* Each opens a child of the current page. */
 void object_open(struct viewer *viewer, struct lens *lens, struct object_key key);
