@@ -85,7 +85,10 @@ HEAP_INLINE void heap_clear(void *block, size_t from, size_t size)
 HEAP_INLINE void heap_send_block(struct thread *thread, enum message_kind kind, const struct heap_frame *frame,
                                  void *block, size_t size)
 {
-    uint32_t number = unwind_or_number(thread, frame->caller.pc, frame->caller.sp, frame->caller.fp, frame->call);
+    struct caller caller = frame->caller;
+    uint32_t number = likely(!thread->unwinder.outdated) ? numbering_find(&thread->numbering, caller, frame->call) : 0;
+    if (unlikely(!number))
+        number = numbering_define(thread, caller.pc, caller.sp, caller.fp, frame->call);
     struct allocate_message *message = thread_reserve(thread, 2);
     /* A stamp waits for all earlier stores, so those to cold memory come after it. */
     uint32_t stamp = thread_stamp((uintptr_t)block);

@@ -94,8 +94,10 @@ static int wrap_brk(void *end)
 
 static int wrap_mprotect(void *start, size_t length, int protection)
 {
-    if (!(protection & PROT_READ))
+    if (!(protection & PROT_READ)) {
         probe_memory_changes();
+        numbering_avoid((uintptr_t)start, (uintptr_t)start + length);
+    }
     return mprotect(start, length, protection);
 }
 

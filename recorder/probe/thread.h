@@ -2,8 +2,7 @@
  * Once the collector is gone, what is written is dropped and nobody can enter. */
 #pragma once
 
-#include "recorder/probe/probe.h"
-#include "recorder/probe/unwind.h"
+#include "recorder/probe/numbering.h"
 
 #pragma GCC visibility push(hidden)
 
@@ -25,6 +24,7 @@ struct thread {
     uint32_t free_callers[FREE_CALLER_SLOTS]; /* whose stack has been sent before */
     uint32_t call_names[CALL_NAME_SLOTS];     /* sent before */
     struct unwinder unwinder;
+    struct numbering numbering;
     _Alignas(16) char spare_stack[SPARE_STACK_BYTES];
 };
 

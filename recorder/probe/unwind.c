@@ -4,7 +4,7 @@
 #include "recorder/probe/rules.h"
 #include "recorder/probe/thread.h"
 
-enum { LARGEST_GUESSED_FRAME = 1 << 20, FULL_CREDIT = 7 };
+enum { LARGEST_GUESSED_FRAME = 1 << 20 };
 
 struct slots {
     uintptr_t cfa;
@@ -62,6 +62,8 @@ static inline void adopt(struct thread *thread, uint32_t keep, uint32_t count)
     struct kept_frame *older = &unwinder->kept[keep];
     struct witness *witness = &unwinder->witnesses[older->witness_count + 1];
     bool needs_fp = older->needs_fp;
+    if (older->witness_count < unwinder->hashed_witnesses)
+        unwinder->hashed_witnesses = older->witness_count;
     for (const struct walked_frame *frame = &unwinder->walked[count]; frame-- > unwinder->walked;) {
         const struct caller *registers = &frame->registers;
         union rule rule = frame->rule;
@@ -156,7 +158,7 @@ void unwind_from(struct thread *thread, uintptr_t pc, uintptr_t sp, uintptr_t fp
         unwinder->outdated = false;
         unwinder->depth = 0;
         unwinder->witnesses[0] = false_witness;
-        memset(unwinder->numbered, 0, sizeof unwinder->numbered);
+        numbering_forget(thread);
         unwinder->kept[0] = (struct kept_frame){.sp = UINTPTR_MAX};
     }
     const struct rule_table *table = atomic_load_explicit(&rules_table, memory_order_acquire);
@@ -188,71 +190,4 @@ void unwind_from(struct thread *thread, uintptr_t pc, uintptr_t sp, uintptr_t fp
             return send_whole(thread, count, frame.pc ? FRAME_NO_UNWIND_DATA : 0);
     }
     send_whole(thread, MAX_STACK_FRAMES, FRAME_TOO_DEEP);
-}
-
-/* Returns false if the stack is too large for that form. */
-static bool pack_witnesses(uint64_t *packed, const struct witness *witnesses, uint32_t count, uintptr_t sp)
-{
-    uint64_t distances = 0;
-    for (uint32_t i = 0; i < count; i++) {
-        uint64_t distance = ((uintptr_t)witnesses[count - i].slot - sp) / sizeof(uintptr_t);
-        packed[i] = distance << FRAME_SLOT_SHIFT | (witnesses[count - i].value & FRAME_ADDRESS_MASK);
-        distances |= distance;
-    }
-    packed[count] = packed[0] ^ 1;
-    return count && distances <= UINT16_MAX;
-}
-
-static inline bool packed_witnesses_hold(const uint64_t *packed, uint32_t count, uintptr_t sp)
-{
-    const uint64_t *witness = packed;
-#pragma GCC unroll 4
-    while (!((((const uintptr_t *)sp)[*witness >> FRAME_SLOT_SHIFT] ^ *witness) << (64 - FRAME_SLOT_SHIFT)))
-        witness++;
-    return witness == packed + count;
-}
-
-static __attribute__((noinline)) uint32_t unwind_and_number(struct thread *thread, struct numbered_stack wanted,
-                                                            uint32_t number)
-{
-    struct unwinder *unwinder = &thread->unwinder;
-    unwind_from(thread, wanted.pc_and_call & FRAME_ADDRESS_MASK, wanted.sp, wanted.fp);
-    number ^= unwinder->numbered[number].credit > unwinder->numbered[number ^ 1].credit;
-    struct numbered_stack *stack = &unwinder->numbered[number];
-    const struct kept_frame *top = &unwinder->kept[unwinder->depth];
-    if (!unwinder->depth || top->witness_count > NUMBERED_WITNESSES)
-        return 0;
-    if (stack->credit) {
-        stack->credit--;
-        return 0;
-    }
-    *stack = (struct numbered_stack){0};
-    if (!pack_witnesses(unwinder->numbered_witnesses[number], unwinder->witnesses, top->witness_count, wanted.sp))
-        return 0;
-    *stack = (struct numbered_stack){wanted.sp,          wanted.pc_and_call, wanted.fp,
-                                     top->witness_count, top->needs_fp,      FULL_CREDIT};
-    return number | NUMBER_IS_DEFINED;
-}
-
-uint32_t unwind_or_number(struct thread *thread, uintptr_t pc, uintptr_t sp, uintptr_t fp, uintptr_t call)
-{
-    struct unwinder *unwinder = &thread->unwinder;
-    const struct kept_frame *top = &unwinder->kept[unwinder->depth];
-    uintptr_t pc_and_call = pc | call << FRAME_SLOT_SHIFT;
-    uint32_t first = (pc + (sp << 12)) * 0x9e3779b97f4a7c15U >> 56;
-    if (likely(!unwinder->outdated)) {
-        if (top->sp == sp && top->pc == pc && (!top->needs_fp | (top->fp == fp)) &&
-            !changed_witness(unwinder->witnesses, top->witness_count))
-            return 0;
-        for (uint32_t way = 0; way < 2; way++) {
-            uint32_t number = first ^ way;
-            struct numbered_stack *stack = &unwinder->numbered[number];
-            if (stack->sp == sp && stack->pc_and_call == pc_and_call && (!stack->needs_fp | (stack->fp == fp)) &&
-                packed_witnesses_hold(unwinder->numbered_witnesses[number], stack->witness_count, sp)) {
-                stack->credit = FULL_CREDIT;
-                return number | NUMBER_IS_USED;
-            }
-        }
-    }
-    return unwind_and_number(thread, (struct numbered_stack){sp, pc_and_call, fp, 0, false, 0}, first);
 }

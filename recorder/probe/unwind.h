@@ -28,26 +28,13 @@ struct walked_frame {
     union rule rule;
 };
 
-enum { NUMBERED_WITNESSES = 103 };
-
-/* A whole stack that an allocator was called from, found again by its innermost frame and its witnesses. */
-struct numbered_stack {
-    uintptr_t sp, pc_and_call, fp;
-    uint16_t witness_count;
-    bool needs_fp;
-    uint8_t credit; /* how many other stacks may pass before one takes its place */
-};
-
 struct unwinder {
     uint32_t depth;
-    volatile bool outdated; /* the kept frames may not be used */
-    struct numbered_stack numbered[STACK_NUMBERS];
+    uint32_t hashed_witnesses;                          /* how many have stayed since the numbering last looked */
+    volatile bool outdated;                             /* neither the kept frames nor the stack numbers may be used */
     struct kept_frame kept[MAX_STACK_FRAMES + 2];       /* outermost first, after one that ends every search */
     struct witness witnesses[3 * MAX_STACK_FRAMES + 1]; /* outermost first, from index 1 */
     struct walked_frame walked[MAX_STACK_FRAMES + 1];   /* innermost first */
-    /* Innermost first, and ended by a false one. Each is a slot's distance from the stack pointer, in words, above
-     * the address bits of its value. */
-    uint64_t numbered_witnesses[STACK_NUMBERS][NUMBERED_WITNESSES + 1];
 };
 
 /* Makes the collector's current stack for the thread that of the caller. */
@@ -57,9 +44,6 @@ static inline void unwind(struct thread *thread, struct caller caller)
 {
     unwind_from(thread, caller.pc, caller.sp, caller.fp);
 }
-
-/* For an allocation: does the same, or nothing if the stack has a number. Returns the message's stack_number. */
-uint32_t unwind_or_number(struct thread *thread, uintptr_t pc, uintptr_t sp, uintptr_t fp, uintptr_t call);
 
 /* Like unwind, for a stack that may have been overwritten. */
 void unwind_damaged(struct thread *thread, struct caller frame);
