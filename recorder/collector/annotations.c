@@ -19,10 +19,11 @@ static site_id site_named(struct stacks *stacks, site_id site, const char *type)
 
 void annotations_name_type(struct image *image, const struct block_message *message)
 {
-    struct live_block block = *message->type ? live_remove(&image->live, message->address) : (struct live_block){0};
+    struct live_block block = *message->type ? live_remove(&image->live, live_locate(&image->live, message->address))
+                                             : (struct live_block){0};
     if (block.serial) {
         block.site = site_named(&image->collector->stacks, block.site, message->type);
-        live_add(&image->live, message->address, block);
+        live_add(&image->live, live_locate(&image->live, message->address), block);
     }
 }
 

@@ -3,17 +3,11 @@
 #include <string.h>
 
 #include "format/base/memory.h"
+#include "recorder/collector/batch.h"
 #include "recorder/collector/dispatch.h"
-#include "recorder/collector/headers.h"
 #include "recorder/collector/heap.h"
-#include "recorder/collector/scout.h"
 
 enum { WORDS_BETWEEN_TAIL_UPDATES = 8 << 10 };
-
-static inline bool is_stamped(struct header header)
-{
-    return header.stamp && header.kind != MESSAGE_STACK && header.words > 1;
-}
 
 static void give_up(struct image *image)
 {
@@ -52,66 +46,57 @@ static inline bool take_other(struct image *image, struct reader *reader, struct
            dispatch_message(image, reader, header.kind, header.detail, body, header.words - 1);
 }
 
-static inline bool take_message(struct image *image, struct reader *reader, struct header header, const uint64_t *body)
+static inline void take_heap_message(struct image *image, struct reader *reader, const struct batched_message *message)
 {
-    if (header.kind == MESSAGE_STACK)
-        return take_stack(image, &reader->stack, header.stamp, body, header.words - 1);
-    if (header.kind > MESSAGE_RESIZED || header.kind == MESSAGE_PADDING)
-        return take_other(image, reader, header, body);
-    if (header.words != 3 || header.detail >= HEAP_CALL_COUNT)
-        return false;
-    struct free_message release = {body[0], body[1]};
-    if (header.kind == MESSAGE_ALLOCATE)
-        heap_allocate(image, reader, header.detail, *(const struct allocate_message *)body);
-    else if (header.kind == MESSAGE_FREE)
-        heap_release(image, reader, header.detail, release, heap_take(image, reader, header.detail, release));
-    else if (header.kind == MESSAGE_RESIZE)
-        heap_begin_resize(image, reader, header.detail, release);
+    enum heap_call call = message->header.detail;
+    if (message->header.kind == MESSAGE_ALLOCATE)
+        heap_allocate(image, reader, call, message->place, message->details);
+    else if (message->header.kind == MESSAGE_FREE)
+        heap_free(image, reader, call, message->place, message->details.caller);
+    else if (message->header.kind == MESSAGE_RESIZE)
+        heap_begin_resize(image, reader, call, message->place, message->details.caller);
     else
-        heap_end_resize(image, reader, header.detail, *(const struct allocate_message *)body);
-    return true;
+        heap_end_resize(image, reader, call, message->place, message->details);
 }
 
-static inline uint32_t *next_stamp(struct image *image, const uint64_t *body)
+/* Returns false at a malformed message. */
+static bool take_batch(struct image *image, struct reader *reader, struct batch *batch)
 {
-    if (!image->next_stamps)
-        image->next_stamps = memory_zeroed(ORDER_STRIPES, sizeof *image->next_stamps);
-    return &image->next_stamps[order_stripe(*body)];
+    uint64_t rebuilds = image->live.rebuilds;
+    for (struct batched_message *message = batch->messages, *end = message + batch->count; message < end; message++) {
+        struct header header = message->header;
+        if (__builtin_expect(is_about_heap(header), 1)) {
+            if (__builtin_expect(image->live.rebuilds != rebuilds, 0))
+                message->place = live_locate(&image->live, message->place.address);
+            take_heap_message(image, reader, message);
+        } else if (header.kind == MESSAGE_STACK
+                       ? !take_stack(image, &reader->stack, header.stamp, message->body, header.words - 1)
+                       : !take_other(image, reader, header, message->body)) {
+            return false;
+        }
+    }
+    return true;
 }
 
 /* Reads on until the ring is empty, blocked or at a request. Returns whether it moved. */
 static bool read_ring(struct image *image, struct reader *reader)
 {
-    uint32_t start = reader->tail, tail = start, published = start, scouted = start;
-    reader->blocked = false;
-    while (tail != reader->visible) {
-        if (tail == scouted)
-            scouted = scout_ahead(image, reader, tail);
-        struct header header = header_at(reader, tail);
-        const uint64_t *body = body_at(reader, tail);
-        __builtin_prefetch(body + 256, 0, 0);
-        if (!is_whole(reader, tail, header))
+    uint32_t start = reader->tail, published = start;
+    do {
+        struct batch batch;
+        if (!batch_take(&batch, image, reader))
             return give_up(image), true;
-        if ((reader->asking = header.kind >= FIRST_REQUEST))
-            break;
-        if (is_stamped(header)) {
-            uint32_t *next = next_stamp(image, body);
-            if ((reader->blocked = (int32_t)(header.stamp - 1 - *next) > 0))
-                break;
-            *next = header.stamp + 1;
-        }
-        if (tail == start)
+        if (batch.count && reader->tail == start)
             stream_thread(image->stream, reader->thread ?: 1);
-        if (!take_message(image, reader, header, body))
+        if (!take_batch(image, reader, &batch))
             return give_up(image), true;
-        tail += header.words;
-        if (tail - published >= WORDS_BETWEEN_TAIL_UPDATES) {
-            published = reader->tail = tail;
+        reader->tail = batch.end;
+        if (reader->tail - published >= WORDS_BETWEEN_TAIL_UPDATES) {
+            published = reader->tail;
             publish_tail(reader);
         }
-    }
-    reader->tail = tail;
-    return tail != start;
+    } while (reader->tail != reader->visible && !reader->blocked && !reader->asking);
+    return reader->tail != start;
 }
 
 static void add_segments(struct image *image)
@@ -154,7 +139,7 @@ static void take_back_skip(struct image *image, struct reader *reader, uint32_t 
     struct header header = header_at(reader, position);
     if (head == position || !is_stamped(header) || (position & reader->mask) == reader->mask)
         return;
-    uint32_t *next = next_stamp(image, body_at(reader, position));
+    uint32_t *next = next_stamp(image, *body_at(reader, position));
     if ((int32_t)(header.stamp - 1 - *next) < 0) {
         *next = header.stamp - 1;
         if (reader->visible == position && header.words <= head - position)
@@ -193,7 +178,7 @@ static bool skip_missing_stamps(struct image *image)
         for (uint32_t at = reader->tail; at != reader->visible && is_whole(reader, at, header = header_at(reader, at));
              at += header.words) {
             uint64_t *distance = is_stamped(header) ? map_find(&nearest, order_stripe(*body_at(reader, at))) : NULL;
-            uint32_t own = distance ? header.stamp - 1 - *next_stamp(image, body_at(reader, at)) : 0;
+            uint32_t own = distance ? header.stamp - 1 - *next_stamp(image, *body_at(reader, at)) : 0;
             if (distance && own < *distance)
                 *distance = own;
         }
@@ -204,7 +189,7 @@ static bool skip_missing_stamps(struct image *image)
         if (!reader->blocked || reader->tail == reader->was_visible)
             continue;
         const uint64_t *body = body_at(reader, reader->tail);
-        uint32_t *next = next_stamp(image, body), distance = header_at(reader, reader->tail).stamp - 1 - *next;
+        uint32_t *next = next_stamp(image, *body), distance = header_at(reader, reader->tail).stamp - 1 - *next;
         if (map_get(&nearest, order_stripe(*body)) == distance) {
             *next += distance;
             *map_put(&nearest, order_stripe(*body)) = 0;

@@ -134,24 +134,26 @@ static void judge_unknown(const struct wrong_free *wrong)
     }
 }
 
-void frees_judge(struct image *image, struct reader *reader, enum heap_call call, struct free_message message,
-                 const struct live_block *block)
+void frees_judge(struct image *image, struct reader *reader, enum heap_call call, uint64_t address,
+                 uint64_t return_address, struct live_block block)
 {
-    if (block->serial && image->allocator.mixed_operators)
+    if (block.serial && image->allocator.mixed_operators)
         return;
-    uint64_t caller = message.caller ? files_frame_key(image, message.caller)
+    uint64_t caller = return_address ? files_frame_key(image, return_address)
                                      : stacks_caller(&image->collector->stacks, &reader->stack);
-    struct wrong_free wrong = {image,
-                               reader,
-                               call,
-                               message.address,
-                               caller,
-                               !message.caller,
-                               map_hash_pair(map_hash_pair(caller, call), block->site)};
+    struct wrong_free wrong = {
+        .image = image,
+        .reader = reader,
+        .call = call,
+        .address = address,
+        .caller = caller,
+        .has_stack = !return_address,
+        .group = map_hash_pair(map_hash_pair(caller, call), block.site),
+    };
     if (checks_repeat(image, wrong.group))
         return;
-    if (block->serial)
-        judge_mismatch(&wrong, block);
+    if (block.serial)
+        judge_mismatch(&wrong, &block);
     else
         judge_unknown(&wrong);
 }

@@ -4,8 +4,8 @@
 #include "recorder/collector/image.h"
 
 /* `block` is what was live at the address; empty if nothing. */
-void frees_judge(struct image *image, struct reader *reader, enum heap_call call, struct free_message message,
-                 const struct live_block *block);
+void frees_judge(struct image *image, struct reader *reader, enum heap_call call, uint64_t address,
+                 uint64_t return_address, struct live_block block);
 /* The thread's stack is that of a fatal signal. If the allocator raised it at a wrong free, that now has callers. */
 void frees_place_by_crash(struct image *image, struct reader *reader);
 /* Where a remembered block was freed. */

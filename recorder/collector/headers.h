@@ -1,18 +1,28 @@
 /* The messages that wait in a ring. The program can change them at any time, so each header is read once. */
 #pragma once
 
+#include "format/base/memory.h"
 #include "recorder/collector/image.h"
 
+/* The fields of message_header. */
 struct header {
     uint8_t kind, detail;
     uint16_t words;
     uint32_t stamp;
 };
 
+static inline struct header header_of(const uint64_t *message)
+{
+    union {
+        uint64_t word;
+        struct header header;
+    } read = {__atomic_load_n(message, __ATOMIC_RELAXED)};
+    return read.header;
+}
+
 static inline struct header header_at(const struct reader *reader, uint32_t position)
 {
-    uint64_t word = __atomic_load_n(&reader->words[position & reader->mask], __ATOMIC_RELAXED);
-    return (struct header){(uint8_t)word, (uint8_t)(word >> 8), (uint16_t)(word >> 16), (uint32_t)(word >> 32)};
+    return header_of(&reader->words[position & reader->mask]);
 }
 
 static inline const uint64_t *body_at(const struct reader *reader, uint32_t position)
@@ -20,8 +30,37 @@ static inline const uint64_t *body_at(const struct reader *reader, uint32_t posi
     return &reader->words[position & reader->mask] + 1;
 }
 
+/* How many visible words follow in a row. */
+static inline uint32_t readable_words(const struct reader *reader, uint32_t position)
+{
+    uint32_t visible = reader->visible - position, until_end = reader->mask + 1 - (position & reader->mask);
+    return visible < until_end ? visible : until_end;
+}
+
 static inline bool is_whole(const struct reader *reader, uint32_t position, struct header header)
 {
-    return header.words - 1U < reader->visible - position &&
-           (position & reader->mask) + header.words <= reader->mask + 1;
+    return header.words - 1U < readable_words(reader, position);
+}
+
+static inline bool is_stamped(struct header header)
+{
+    return header.stamp && header.kind != MESSAGE_STACK && header.words > 1;
+}
+
+static inline bool is_about_heap(struct header header)
+{
+    return header.kind >= MESSAGE_ALLOCATE && header.kind <= MESSAGE_RESIZED;
+}
+
+static inline bool is_allocation(struct header header)
+{
+    return header.kind == MESSAGE_ALLOCATE || header.kind == MESSAGE_RESIZED;
+}
+
+/* The stamp whose turn it is in the stripe of `key`, less one. */
+static inline uint32_t *next_stamp(struct image *image, uint64_t key)
+{
+    if (__builtin_expect(!image->next_stamps, 0))
+        image->next_stamps = memory_zeroed(ORDER_STRIPES, sizeof *image->next_stamps);
+    return &image->next_stamps[order_stripe(key)];
 }

@@ -18,25 +18,29 @@ frame_id heap_define_entry(struct image *image, enum heap_call call)
     return image->allocator.entries[call] = stacks_entry(&image->collector->stacks, module, heap_call_name(call));
 }
 
-void heap_begin_resize(struct image *image, struct reader *reader, enum heap_call call, struct free_message message)
+void heap_begin_resize(struct image *image, struct reader *reader, enum heap_call call, struct live_place place,
+                       uint64_t caller)
 {
     /* A signal handler may have jumped out of the previous one. */
     heap_retire(image, reader->resizing, 0);
-    reader->resizing = heap_take(image, reader, call, message);
-    reader->resized_by = message;
+    reader->resizing = heap_take(image, reader, call, place, caller);
+    reader->resized_address = place.address;
+    reader->resizing_caller = caller;
 }
 
-void heap_end_resize(struct image *image, struct reader *reader, enum heap_call call, struct allocate_message message)
+void heap_end_resize(struct image *image, struct reader *reader, enum heap_call call, struct live_place place,
+                     union heap_details details)
 {
-    heap_release(image, reader, call, reader->resized_by, reader->resizing);
+    heap_release(image, reader, call, reader->resized_address, reader->resizing_caller, reader->resizing);
     reader->resizing = (struct live_block){0};
-    if (message.address)
-        heap_allocate(image, reader, call, message);
+    if (place.address)
+        heap_allocate(image, reader, call, place, details);
 }
 
 void heap_undo_resize(struct image *image, struct reader *reader)
 {
     if (reader->resizing.serial)
-        heap_retire(image, live_add(&image->live, reader->resized_by.address, reader->resizing), 0);
+        heap_retire(image, live_add(&image->live, live_locate(&image->live, reader->resized_address), reader->resizing),
+                    0);
     reader->resizing = (struct live_block){0};
 }

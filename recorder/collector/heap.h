@@ -31,52 +31,73 @@ static inline void heap_retire(struct image *image, struct live_block block, sta
         stream_free(image->stream, block.serial - image->serial_base, live_size(&block), stack);
 }
 
-static inline void heap_allocate(struct image *image, struct reader *reader, enum heap_call call,
-                                 struct allocate_message message)
+static inline site_id heap_site(struct image *image, struct reader *reader, enum heap_call call, uint32_t number,
+                                uint64_t size)
+{
+    struct stacks *stacks = &image->collector->stacks;
+    union known_site *numbered = &reader->numbered_sites[number % STACK_NUMBERS], known = *numbered;
+    if (__builtin_expect(number & NUMBER_IS_USED && known.site, 1)) {
+        if (__builtin_expect(!site_expects_size(known, size), 0))
+            *numbered = stacks_note_size(stacks, known.site, size);
+        return known.site;
+    }
+    known = stacks_heap_site(stacks, &reader->stack, heap_entry(image, call), size);
+    if (number & NUMBER_IS_DEFINED)
+        *numbered = known;
+    return known.site;
+}
+
+static inline __attribute__((always_inline)) void heap_allocate(struct image *image, struct reader *reader,
+                                                                enum heap_call call, struct live_place place,
+                                                                union heap_details details)
 {
     const uint64_t largest = (1ULL << LIVE_SIZE_BITS) - 1;
-    uint64_t address = message.address, size = message.size < largest ? message.size : largest;
-    frame_id entry = heap_entry(image, call);
-    uint64_t *numbered = &reader->numbered_stacks[message.stack_number % STACK_NUMBERS];
-    uint64_t hash = message.stack_number & NUMBER_IS_USED ? *numbered : stack_hash(&reader->stack, entry);
-    if (message.stack_number & NUMBER_IS_DEFINED)
-        *numbered = hash;
-    site_id site = stacks_heap_site(&image->collector->stacks, hash, &reader->stack, entry, size);
+    uint64_t size = details.size < largest ? details.size : largest;
+    site_id site = heap_site(image, reader, call, details.stack_number, size);
     uint64_t serial = image->serial_base + stream_allocate(image->stream, site, size);
     /* A block that is still there was released by a call that has no wrapper. */
-    heap_retire(image, live_add(&image->live, address, live_block(address, serial, size, site, heap_family(call))), 0);
+    heap_retire(image, live_add(&image->live, place, live_block(place.address, serial, size, site, heap_family(call))),
+                0);
     image->last_serial = serial;
 }
 
 /* Takes the block out of the live set and judges the call. Returns an empty block if there was none. */
-static inline struct live_block heap_take(struct image *image, struct reader *reader, enum heap_call call,
-                                          struct free_message message)
+static inline __attribute__((always_inline)) struct live_block
+heap_take(struct image *image, struct reader *reader, enum heap_call call, struct live_place place, uint64_t caller)
 {
-    struct live_block block = live_remove(&image->live, message.address);
+    struct live_block block = live_remove(&image->live, place);
     reader->unplaced_check = 0;
     if (__builtin_expect(!block.serial || block.family != heap_family(call), 0))
-        frees_judge(image, reader, call, message, &block);
+        frees_judge(image, reader, call, place.address, caller, block);
     return block;
 }
 
-static inline void heap_release(struct image *image, struct reader *reader, enum heap_call call,
-                                struct free_message message, struct live_block block)
+static inline __attribute__((always_inline)) void heap_release(struct image *image, struct reader *reader,
+                                                               enum heap_call call, uint64_t address, uint64_t caller,
+                                                               struct live_block block)
 {
-    if (!block.serial)
+    if (__builtin_expect(!block.serial, 0))
         return;
-    stack_id stack = image->collector->options->free_stacks
+    stack_id stack = __builtin_expect(!caller, 0) && image->collector->options->free_stacks
                          ? stacks_define(&image->collector->stacks, &reader->stack, heap_entry(image, call))
                          : 0;
     heap_retire(image, block, stack);
-    if (image->freed.count < REMEMBERED_FREES)
+    if (__builtin_expect(image->freed.count < REMEMBERED_FREES, 0))
         array_push(&image->freed, (struct freed_block){0});
-    uint64_t caller = message.caller ?: reader->stack.keys[reader->stack.depth];
     image->freed.at[image->freed_count++ % REMEMBERED_FREES] =
-        (struct freed_block){message.address, block, caller, stack, call, !message.caller};
+        (struct freed_block){address, block, caller ?: reader->stack.keys[reader->stack.depth], stack, call, !caller};
     if (__builtin_expect(image->lent.blocks.count, 0))
-        lent_block_freed(image, reader, message.caller == 0);
+        lent_block_freed(image, reader, !caller);
 }
 
-void heap_begin_resize(struct image *image, struct reader *reader, enum heap_call call, struct free_message message);
-void heap_end_resize(struct image *image, struct reader *reader, enum heap_call call, struct allocate_message message);
+static inline __attribute__((always_inline)) void
+heap_free(struct image *image, struct reader *reader, enum heap_call call, struct live_place place, uint64_t caller)
+{
+    heap_release(image, reader, call, place.address, caller, heap_take(image, reader, call, place, caller));
+}
+
+void heap_begin_resize(struct image *image, struct reader *reader, enum heap_call call, struct live_place place,
+                       uint64_t caller);
+void heap_end_resize(struct image *image, struct reader *reader, enum heap_call call, struct live_place place,
+                     union heap_details details);
 void heap_undo_resize(struct image *image, struct reader *reader);

@@ -22,7 +22,7 @@ struct reader {
     bool asking;   /* the next message is a request */
     thread_id thread;
 
-    struct free_message resized_by;
+    uint64_t resized_address, resizing_caller;
     struct live_block resizing; /* empty outside realloc */
     uint32_t unplaced_check;    /* a wrong free of which only the caller is known */
     uint64_t unplaced_caller;
@@ -32,7 +32,7 @@ struct reader {
     uint64_t last_drain;    /* that found it busy */
     uint32_t failing_check; /* of the MPI call whose error handler is running */
     struct lent_buffer brief_loan;
-    uint64_t numbered_stacks[STACK_NUMBERS]; /* their hashes */
+    union known_site numbered_sites[STACK_NUMBERS];
     struct thread_stack stack;
 };
 

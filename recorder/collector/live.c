@@ -10,6 +10,11 @@ enum {
     FIRST_SWEEP = 1024,
 };
 
+static uint16_t *link_to(struct live_region *region, uint16_t offset)
+{
+    return live_follow(region, live_head(region, offset), offset);
+}
+
 static void release(struct live_region *region)
 {
     if (region && !--region->users)
@@ -45,7 +50,7 @@ static struct live_region *rebuild(const struct live_region *old)
         live_links(region)[i] = i + 1;
     for (uint32_t i = 1; old && i <= old->capacity; i++)
         if (old->blocks[i].serial)
-            live_append(region, live_link(region, old->blocks[i].offset), old->blocks[i]);
+            live_append(region, link_to(region, old->blocks[i].offset), old->blocks[i]);
     return region;
 }
 
@@ -66,7 +71,7 @@ static void sweep(struct live *live)
     live->sweep_at = 2 * kept.count;
 }
 
-struct live_region *live_prepare(struct live *live, uint64_t address)
+struct live_place live_prepare(struct live *live, uint64_t address)
 {
     if (live->regions.count >= live->sweep_at + FIRST_SWEEP)
         sweep(live);
@@ -74,13 +79,14 @@ struct live_region *live_prepare(struct live *live, uint64_t address)
     struct live_region *old = (struct live_region *)*place, *region = rebuild(old);
     release(old);
     *place = (uintptr_t)region;
-    return region;
+    live->rebuilds++;
+    return live_locate(live, address);
 }
 
 const struct live_block *live_find(const struct live *live, uint64_t address)
 {
     struct live_region *region = live_region(live, address);
-    uint16_t index = region ? *live_link(region, (uint16_t)address) : 0;
+    uint16_t index = region ? *link_to(region, (uint16_t)address) : 0;
     return index ? &region->blocks[index] : NULL;
 }
 
@@ -143,7 +149,7 @@ void live_each(const struct live *live, void (*visit)(void *context, uint64_t ad
                 size_t word = group * 64 + __builtin_ctzll(used[group]);
                 for (; starts[word]; starts[word] &= starts[word] - 1) {
                     uint16_t offset = word * 64 + __builtin_ctzll(starts[word]);
-                    visit(context, *base + offset, &region->blocks[*live_link(region, offset)]);
+                    visit(context, *base + offset, &region->blocks[*link_to(region, offset)]);
                 }
             }
     }
@@ -154,7 +160,7 @@ struct live live_share(const struct live *live)
 {
     map_each(slot, &live->regions)
         ((struct live_region *)slot->value)->users++;
-    return (struct live){map_copy(&live->regions), live->count, live->sweep_at};
+    return (struct live){.regions = map_copy(&live->regions), .count = live->count, .sweep_at = live->sweep_at};
 }
 
 void live_free(struct live *live)

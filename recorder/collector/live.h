@@ -40,7 +40,8 @@ struct live_region {
 struct live {
     struct map regions;
     uint64_t count;
-    size_t sweep_at; /* the number of regions at which the empty ones go */
+    uint64_t rebuilds; /* how often a region has moved */
+    size_t sweep_at;   /* the number of regions at which the empty ones go */
 };
 
 static inline uint64_t live_size(const struct live_block *block)
@@ -67,11 +68,11 @@ static inline uint16_t *live_head(struct live_region *region, uint16_t offset)
 }
 
 /* The head or link that leads to the block at `offset`, or the one that ends its chain. */
-static inline uint16_t *live_link(struct live_region *region, uint16_t offset)
+static inline uint16_t *live_follow(struct live_region *region, uint16_t *head, uint16_t offset)
 {
-    uint16_t *links = live_links(region), *link = live_head(region, offset);
+    uint16_t *link = head;
     while (*link && region->blocks[*link].offset != offset)
-        link = &links[*link];
+        link = &live_links(region)[*link];
     return link;
 }
 
@@ -86,22 +87,48 @@ static inline void live_append(struct live_region *region, uint16_t *link, struc
     region->count++;
 }
 
-/* The region of `address`, unshared and with room for one more block. */
-struct live_region *live_prepare(struct live *live, uint64_t address);
-
 static inline struct live_region *live_region(const struct live *live, uint64_t address)
 {
     return (struct live_region *)map_get(&live->regions, address >> LIVE_REGION_BITS);
 }
 
-/* Returns the block that was still recorded at the address; normally an empty one. */
-static inline struct live_block live_add(struct live *live, uint64_t address, struct live_block block)
+/* Where an address belongs. It holds until `rebuilds` changes. */
+struct live_place {
+    uint64_t address;
+    struct live_region *region; /* NULL if there is none yet */
+    uint16_t *head;
+};
+
+static inline __attribute__((always_inline)) struct live_place live_locate(const struct live *live, uint64_t address)
 {
     struct live_region *region = live_region(live, address);
-    if (__builtin_expect(!region || region->users > 1 || !region->free, 0))
-        region = live_prepare(live, address);
-    uint16_t *link = live_link(region, (uint16_t)address);
-    if (__builtin_expect(*link, 0) || !region->free) {
+    uint16_t *head = __builtin_expect(!!region, 1) ? live_head(region, (uint16_t)address) : NULL;
+    __builtin_prefetch(head);
+    return (struct live_place){address, region, head};
+}
+
+/* Fetches the block that adding or removing will probably touch. */
+static inline __attribute__((always_inline)) void live_fetch(struct live_place place, bool for_adding)
+{
+    if (!place.region)
+        return;
+    uint16_t index = *(for_adding ? &place.region->free : place.head);
+    __builtin_prefetch(&place.region->blocks[index]);
+    __builtin_prefetch(&live_links(place.region)[index]);
+}
+
+/* Gives the address a region that is not shared and has room for one more block. */
+struct live_place live_prepare(struct live *live, uint64_t address);
+
+/* Returns the block that was still recorded at the address; normally an empty one. */
+static inline __attribute__((always_inline)) struct live_block live_add(struct live *live, struct live_place place,
+                                                                        struct live_block block)
+{
+    if (__builtin_expect(!place.region || place.region->users > 1 || !place.region->free, 0))
+        place = live_prepare(live, place.address);
+    struct live_region *region = place.region;
+    uint16_t *link = live_follow(region, place.head, (uint16_t)place.address);
+    if (__builtin_expect(*link || !region->free, 0)) {
         struct live_block stale = region->blocks[*link];
         if (*link)
             region->blocks[*link] = block;
@@ -113,14 +140,16 @@ static inline struct live_block live_add(struct live *live, uint64_t address, st
 }
 
 /* Returns the block; an empty one if there is none. */
-static inline struct live_block live_remove(struct live *live, uint64_t address)
+static inline __attribute__((always_inline)) struct live_block live_remove(struct live *live, struct live_place place)
 {
-    struct live_region *region = live_region(live, address);
-    if (__builtin_expect(!region || region->users > 1, 0))
-        region = live_prepare(live, address);
-    uint16_t *link = live_link(region, (uint16_t)address), index = *link, *links = live_links(region);
-    struct live_block block = region->blocks[index];
-    if (index) {
+    if (__builtin_expect(!place.region || place.region->users > 1, 0))
+        place = live_prepare(live, place.address);
+    struct live_region *region = place.region;
+    uint16_t *link = live_follow(region, place.head, (uint16_t)place.address), index = *link,
+             *links = live_links(region);
+    struct live_block block = {.first_word = region->blocks[index].first_word,
+                               .second_word = region->blocks[index].second_word};
+    if (__builtin_expect(index, 1)) {
         *link = links[index];
         links[index] = region->free;
         region->free = index;

@@ -189,36 +189,41 @@ site_id stacks_site_of_literal(struct stacks *stacks, struct thread_stack *stack
     return site;
 }
 
-static void note_size(struct stacks *stacks, site_id site, uint64_t size)
+static union known_site as_known(const struct stacks *stacks, site_id site, uint64_t size)
+{
+    struct site_sizes sizes = stacks->facts.at[site].sizes;
+    bool is_simple = sizes.step && !(sizes.step & (sizes.step - 1)) && sizes.smallest < 1 << KNOWN_SIZE_BITS;
+    return (union known_site){{site, is_simple ? sizes.smallest : size, is_simple ? __builtin_ctzll(sizes.step) : 63}};
+}
+
+union known_site stacks_note_size(struct stacks *stacks, site_id site, uint64_t size)
 {
     struct site_facts *facts = &stacks->facts.at[site];
     struct site_sizes old = facts->sizes;
-    if (size >= old.smallest && old.step && (size - old.smallest) % old.step == 0)
-        return;
-    site_sizes_add(&facts->sizes, size);
-    if (!facts->sizes_changed)
-        array_push(&stacks->resized, site);
-    facts->sizes_changed = true;
+    if (size < old.smallest || (old.step ? (size - old.smallest) % old.step : size != old.smallest)) {
+        site_sizes_add(&facts->sizes, size);
+        if (!facts->sizes_changed)
+            array_push(&stacks->resized, site);
+        facts->sizes_changed = true;
+    }
+    return as_known(stacks, site, size);
 }
 
-site_id stacks_note_heap_site(struct stacks *stacks, uint64_t hash, struct thread_stack *stack, frame_id entry,
-                              uint64_t size)
+union known_site stacks_heap_site(struct stacks *stacks, struct thread_stack *stack, frame_id entry, uint64_t size)
 {
-    uint64_t *known = map_put(&stacks->sites, hash);
-    site_id site = (site_id)*known;
-    if (site) {
-        note_size(stacks, site, size);
-    } else {
-        site = new_site(stacks, stack, (struct site){stacks_define(stacks, stack, entry), CLASS_HEAP}, NULL);
+    uint64_t *bits = map_put(&stacks->sites, stack_hash(stack, entry));
+    union known_site known = {.bits = *bits};
+    if (!known.site) {
+        site_id site = new_site(stacks, stack, (struct site){stacks_define(stacks, stack, entry), CLASS_HEAP}, NULL);
         stacks->facts.at[site].sizes.smallest = size;
         namer_site_sizes(stacks->namer, site, stacks->facts.at[site].sizes);
+        known = as_known(stacks, site, size);
+        *bits = known.bits;
+    } else if (!site_expects_size(known, size)) {
+        known = stacks_note_size(stacks, known.site, size);
+        *bits = known.bits;
     }
-    struct site_sizes sizes = stacks->facts.at[site].sizes;
-    bool is_simple = sizes.step && !(sizes.step & (sizes.step - 1)) && sizes.smallest < 1 << KNOWN_SIZE_BITS;
-    union known_site entry_value = {
-        {site, is_simple ? sizes.smallest : size, is_simple ? __builtin_ctzll(sizes.step) : 63}};
-    *known = entry_value.bits;
-    return site;
+    return known;
 }
 
 void stacks_flush_sizes(struct stacks *stacks)

@@ -103,9 +103,6 @@ site_id stacks_site(struct stacks *stacks, struct thread_stack *stack, frame_id 
 site_id stacks_site_of_literal(struct stacks *stacks, struct thread_stack *stack, frame_id entry,
                                enum object_class class, const char *type);
 
-site_id stacks_note_heap_site(struct stacks *stacks, uint64_t hash, struct thread_stack *stack, frame_id entry,
-                              uint64_t size);
-
 static inline uint64_t stack_hash_under(uint64_t frames_hash, frame_id entry)
 {
     return map_hash_pair(frames_hash, ~(uint64_t)entry);
@@ -116,15 +113,15 @@ static inline uint64_t stack_hash(const struct thread_stack *stack, frame_id ent
     return stack_hash_under(stack->hashes[stack->depth], entry);
 }
 
-/* `hash` is a stack_hash. The stack itself is looked at only if the site is new. */
-static inline site_id stacks_heap_site(struct stacks *stacks, uint64_t hash, struct thread_stack *stack, frame_id entry,
-                                       uint64_t size)
+/* Whether the size tells nothing new about the site. */
+static inline bool site_expects_size(union known_site known, uint64_t size)
 {
-    union known_site known = {.bits = map_get(&stacks->sites, hash)};
-    uint64_t telling_bits = 1ULL << 63 | ((1ULL << known.step_bits) - 1);
-    bool is_routine = known.site && !((size - known.size) & telling_bits);
-    return is_routine ? known.site : stacks_note_heap_site(stacks, hash, stack, entry, size);
+    return !((size - known.size) & (1ULL << 63 | ((1ULL << known.step_bits) - 1)));
 }
+
+/* Finds or defines the site of an allocation, and notes its size. */
+union known_site stacks_heap_site(struct stacks *stacks, struct thread_stack *stack, frame_id entry, uint64_t size);
+union known_site stacks_note_size(struct stacks *stacks, site_id site, uint64_t size);
 
 /* Tells the namer about the sites whose sizes have changed. */
 void stacks_flush_sizes(struct stacks *stacks);

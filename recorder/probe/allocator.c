@@ -81,8 +81,7 @@ void *heap_resized(const struct heap_frame *frame, const struct resize *resize, 
     if (block)
         heap_send_block(thread, MESSAGE_RESIZED, frame, block, size);
     else if (!size)
-        thread_send(thread, MESSAGE_RESIZED, frame->call, &(struct allocate_message){0},
-                    sizeof(struct allocate_message));
+        thread_send(thread, MESSAGE_RESIZED, frame->call, &(struct heap_message){0}, sizeof(struct heap_message));
     else
         thread_send_ordered(thread, MESSAGE_RESIZE_FAILED, 0, &resize->block, sizeof resize->block);
     thread->resizing = false;

@@ -89,10 +89,10 @@ HEAP_INLINE void heap_send_block(struct thread *thread, enum message_kind kind, 
     uint32_t number = likely(!thread->unwinder.outdated) ? numbering_find(&thread->numbering, caller, frame->call) : 0;
     if (unlikely(!number))
         number = numbering_define(thread, caller.pc, caller.sp, caller.fp, frame->call);
-    struct allocate_message *message = thread_reserve(thread, 2);
+    struct heap_message *message = thread_reserve(thread, 2);
     /* A stamp waits for all earlier stores, so those to cold memory come after it. */
     uint32_t stamp = thread_stamp((uintptr_t)block);
-    *message = (struct allocate_message){(uintptr_t)block, size, number};
+    *message = (struct heap_message){(uintptr_t)block, {{size, number}}};
     thread_publish(thread, kind, frame->call, 2, stamp);
 }
 
@@ -108,9 +108,9 @@ HEAP_INLINE void heap_send_release(struct thread *thread, enum message_kind kind
         unwind(thread, frame->caller);
         caller = 0;
     }
-    struct free_message *message = thread_reserve(thread, 2);
+    struct heap_message *message = thread_reserve(thread, 2);
     uint32_t stamp = thread_stamp((uintptr_t)block);
-    *message = (struct free_message){(uintptr_t)block, caller};
+    *message = (struct heap_message){(uintptr_t)block, {.caller = caller}};
     thread_publish(thread, kind, frame->call, 2, stamp);
 }
 

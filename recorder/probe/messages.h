@@ -71,17 +71,22 @@ enum { FRAME_GENERATED_CODE, FRAME_TOO_DEEP, FRAME_NO_UNWIND_DATA };
 enum { STACK_NUMBER_BITS = 12, STACK_NUMBERS = 1 << STACK_NUMBER_BITS };
 enum { NUMBER_IS_USED = STACK_NUMBERS, NUMBER_IS_DEFINED = 2 * STACK_NUMBERS };
 
-struct allocate_message {
-    uint64_t address;
-    uint64_t size : 48;
-    uint64_t stack_number : 16; /* with one of the two flags; without NUMBER_IS_USED, the stack is the thread's */
+union heap_details {
+    struct { /* of an allocation */
+        uint64_t size : 48;
+        uint64_t stack_number : 16; /* with one of the two flags; without NUMBER_IS_USED, the stack is the thread's */
+    };
+    uint64_t caller; /* of a release: the return address, or 0 when the thread's stack is that of this call */
+    uint64_t bits;
 };
 
-/* Also the body of MESSAGE_RESIZE. */
-struct free_message {
+/* The body of MESSAGE_ALLOCATE, MESSAGE_FREE, MESSAGE_RESIZE and MESSAGE_RESIZED. */
+struct heap_message {
     uint64_t address;
-    uint64_t caller; /* the return address, or 0 when the thread's stack is that of this call */
+    union heap_details details;
 };
+
+enum { HEAP_MESSAGE_WORDS = 1 + MESSAGE_WORDS(sizeof(struct heap_message)) };
 
 struct block_message {
     uint64_t address;
