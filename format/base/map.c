@@ -13,7 +13,9 @@ void map_reserve(struct map *map, size_t count)
         grown.capacity *= 2;
     if (grown.capacity <= map->capacity)
         return;
-    grown.slots = memory_zeroed(grown.capacity, sizeof *grown.slots);
+    /* A fresh page that is read before it is written takes two faults. */
+    grown.slots =
+        memset(memory_resize(NULL, grown.capacity, sizeof *grown.slots), 0, grown.capacity * sizeof *grown.slots);
     map_each(slot, map)
         *map_probe(&grown, map_key(slot)) = *slot;
     free(map->slots);

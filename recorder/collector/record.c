@@ -64,8 +64,6 @@ static struct collector_news await_command(pid_t collector, int news_fd)
     for (char pending[128]; read(relay.signals, pending, sizeof pending) > 0;)
         ;
     relay_stop(&relay);
-    if (news.ended && !news.still_running)
-        waitpid(collector, NULL, 0);
     return news;
 }
 
@@ -100,6 +98,7 @@ static bool run(const struct record_options *options, struct launch *launch, str
         result->status =
             WIFSIGNALED(news.wait_status) ? 128 + WTERMSIG(news.wait_status) : WEXITSTATUS(news.wait_status);
     result->still_running = news.still_running;
+    result->ending_collector = news.ended && !news.still_running ? collector : 0;
     *(news.command > 0 ? &result->failure : error) = news.failure;
     return news.command > 0;
 }
@@ -113,14 +112,20 @@ bool record_run(const struct record_options *options, struct record_result *resu
     bool ran = launch_prepare(&launch, options->command, &result->status, error) &&
                destination_open(&output, options->output, launch.program, error) &&
                run(options, &launch, &output, result, error);
-    if (ran) {
-        result->path = output.path;
-    } else {
+    result->path = output.path;
+    if (!ran) {
         destination_withdraw(&output);
-        free(output.path);
+        record_finish(result);
     }
     if (!result->still_running)
         launch_remove_link(&launch);
     launch_free(&launch);
     return ran;
+}
+
+void record_finish(struct record_result *result)
+{
+    if (result->ending_collector)
+        waitpid(result->ending_collector, NULL, 0);
+    free(result->path);
 }

@@ -16,15 +16,18 @@ struct record_options {
 };
 
 struct record_result {
-    char *path;             /* of the trace; the caller frees it */
+    char *path;             /* of the trace */
     int status;             /* the command's exit status, or 128+N after signal N */
     unsigned still_running; /* processes that outlive the command, and stay recorded */
     struct error failure;   /* empty unless the recording broke off: a full disk, a killed collector */
+    pid_t ending_collector; /* has finished the trace, and may still be giving back its memory */
 };
 
 /* Returns when the command does. On false the command never ran and no file was touched; result->status is then 127
  * (not found), 126 (not executable) or 2. */
 bool record_run(const struct record_options *options, struct record_result *result, struct error *error);
+/* Ends a record_run that returned true. The trace can be read before. */
+void record_finish(struct record_result *result);
 
 struct snapshot_result {
     char *path;           /* of the trace; the caller frees it */

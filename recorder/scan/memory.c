@@ -92,6 +92,20 @@ void memory_close(struct memory *memory)
     free(memory->window);
 }
 
+void memory_branch(const struct memory *memory, struct memory *branch)
+{
+    *branch = (struct memory){.pid = memory->pid, .files = memory->files, .page_map = -1};
+    array_append(&branch->areas, &memory->areas);
+    branch->window = memory_resize(NULL, MEMORY_WINDOW_BYTES, 1);
+}
+
+void memory_rejoin(struct memory *memory, struct memory *branch)
+{
+    memory->failure = memory->failure ?: branch->failure;
+    memory->skipped_shared_pages |= branch->skipped_shared_pages;
+    memory_close(branch);
+}
+
 static int by_address(const void *key, const void *area)
 {
     uint64_t address = *(const uint64_t *)key;

@@ -38,6 +38,9 @@ area_list memory_areas(pid_t pid);
 
 void memory_open(struct memory *memory, pid_t pid);
 void memory_close(struct memory *memory);
+/* A copy for another thread, which lasts until it is rejoined. */
+void memory_branch(const struct memory *memory, struct memory *branch);
+void memory_rejoin(struct memory *memory, struct memory *branch);
 const struct area *memory_area_at(const struct memory *memory, uint64_t address);
 
 /* Pages that cannot be read give zeros. Returns 0, or the errno of a refusal. */

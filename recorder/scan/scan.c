@@ -69,7 +69,7 @@ static void take_roots(void *context, uint64_t address, const uint64_t *words, s
     struct marking *marking = context;
     const struct root_range *root = marking->root;
     for (size_t i = 0; i < count; i++) {
-        uint32_t block = words[i] ? graph_block_at(&marking->graph, words[i]) : NO_BLOCK;
+        uint32_t block = words[i] ? locator_block(&marking->graph.locator, words[i]) : NO_BLOCK;
         if (block == NO_BLOCK)
             continue;
         uint64_t inner = words[i] - marking->graph.blocks[block].address;
@@ -78,11 +78,6 @@ static void take_roots(void *context, uint64_t address, const uint64_t *words, s
                             (struct root){root->kind, root->owner, address + i * sizeof *words - root->base});
     }
 }
-
-#define each_pointer(pointer, graph, block)                                                                 \
-    for (const struct pointer *pointer = (graph)->pointers.at + (graph)->first_pointer[block], /* NOLINT */ \
-             *end_ = (graph)->pointers.at + (graph)->first_pointer[(block) + 1];                            \
-         (pointer) < end_; (pointer)++)
 
 /* The queue tells which blocks come next, so their cache misses can overlap. */
 static inline __attribute__((always_inline)) void look_ahead(const struct marking *marking)
@@ -93,8 +88,8 @@ static inline __attribute__((always_inline)) void look_ahead(const struct markin
     if (marking->followed + 3 * STRIDE >= marking->result->order.count)
         return;
     __builtin_prefetch(&graph->first_pointer[next[3 * STRIDE]]);
-    __builtin_prefetch(&graph->pointers.at[graph->first_pointer[next[2 * STRIDE]]]);
-    each_pointer(pointer, graph, next[STRIDE]) {
+    __builtin_prefetch(graph->first_pointer[next[2 * STRIDE]].at);
+    graph_each_pointer(pointer, graph, next[STRIDE]) {
         __builtin_prefetch(&marking->result->states[pointer->target]);
         __builtin_prefetch(&marking->result->verdicts[pointer->target]);
     }
@@ -105,7 +100,7 @@ static void follow_reachable(struct marking *marking)
     for (; marking->followed < marking->result->order.count; marking->followed++) {
         look_ahead(marking);
         uint32_t block = marking->result->order.at[marking->followed];
-        each_pointer(pointer, &marking->graph, block)
+        graph_each_pointer(pointer, &marking->graph, block)
             reach(marking, pointer->target, pointer->inner, (struct verdict){block, pointer->offset});
     }
 }
@@ -125,7 +120,7 @@ static void mark_from_roots(struct marking *marking, const struct scan_input *in
         marking->root = &(struct root_range){.kind = ROOT_REGISTER, .owner = thread->tid};
         take_roots(marking, 0, thread->registers, thread->register_count);
         /* A stack that was allocated is in use. */
-        uint32_t stack = graph_block_at(&marking->graph, thread->stack_pointer);
+        uint32_t stack = locator_block(&marking->graph.locator, thread->stack_pointer);
         if (stack != NO_BLOCK)
             reach_from_root(marking, stack, 0, (struct root){ROOT_STACK, thread->tid, 0});
     }
@@ -148,8 +143,9 @@ static void spread(struct marking *marking, enum object_state state, uint32_t ab
 {
     const uint8_t *states = marking->result->states;
     for (; marking->followed < marking->result->order.count; marking->followed++) {
+        look_ahead(marking);
         uint32_t block = marking->result->order.at[marking->followed];
-        each_pointer(pointer, &marking->graph, block) {
+        graph_each_pointer(pointer, &marking->graph, block) {
             bool is_new = states[pointer->target] == STATE_LIVE;
             if (is_new || (states[pointer->target] == STATE_DEFINITE && pointer->target != absorbing))
                 hold(marking, pointer->target, state, (struct verdict){block, pointer->offset});
@@ -203,7 +199,7 @@ static void collect_edges(struct marking *marking, size_t first_unreachable)
     uint32_t *latest_source = memory_zeroed(marking->graph.count, sizeof *latest_source); /* plus one */
     for (size_t i = first_unreachable; i < result->order.count; i++) {
         uint32_t block = result->order.at[i];
-        each_pointer(pointer, &marking->graph, block) {
+        graph_each_pointer(pointer, &marking->graph, block) {
             uint32_t target = pointer->target;
             if (result->states[target] == STATE_REACHABLE || result->verdicts[target].holder == block ||
                 target == block || latest_source[target] == block + 1)

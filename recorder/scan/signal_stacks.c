@@ -30,9 +30,9 @@ static bool lies_on_a_stack(const struct scan_input *input, const struct area *a
 
 static void cut_pointers(struct graph *graph, uint32_t block, struct range dead)
 {
-    for (size_t i = graph->first_pointer[block]; i < graph->first_pointer[block + 1]; i++)
-        if (range_holds(dead, graph->blocks[block].address + graph->pointers.at[i].offset))
-            graph->pointers.at[i].target = block;
+    graph_each_pointer(pointer, graph, block)
+        if (range_holds(dead, graph->blocks[block].address + pointer->offset))
+            pointer->target = block;
 }
 
 static struct range find_dead_part(const struct scan_input *input, struct memory *memory, struct range stack,
@@ -57,7 +57,7 @@ struct handler_traces signal_stacks_survey(const struct scan_input *input, struc
     struct handler_traces traces = {0};
     array_each(stack, &input->signal_stacks) {
         struct range dead = find_dead_part(input, memory, stack->range, &traces.interrupted);
-        uint32_t block = graph_block_at(graph, dead.start);
+        uint32_t block = locator_block(&graph->locator, dead.start);
         if (block != NO_BLOCK && graph->blocks[block].object <= stack->last_object)
             cut_pointers(graph, block, dead);
         ranges_add(&traces.dead, dead);

@@ -48,7 +48,7 @@ static int record(struct options *options, struct error *error)
     if (*recording.failure.text)
         steps_say("%s", recording.failure.text);
     enum judgement judgement = judge(options, &recording, error);
-    free(recording.path);
+    record_finish(&recording);
     if (*recording.failure.text)
         judgement = JUDGED_BROKEN;
     if (judgement != JUDGED_PASSED && options->error_exitcode)
