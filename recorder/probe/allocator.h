@@ -69,15 +69,28 @@ HEAP_INLINE size_t heap_usable_size(void *block)
     return allocator.usable_size ? ALLOCATOR_CALL(allocator.usable_size(block)) : 0;
 }
 
+/* Most blocks are small. Four stores, which may overlap, clear one without a call or a branch on its size. */
+HEAP_INLINE void heap_zero(char *start, size_t bytes)
+{
+    enum { STORE = 16, STORES = 4 };
+    if (bytes >= STORE && bytes <= STORE * STORES) {
+#pragma GCC unroll 4
+        for (size_t at = 0; at < STORE * STORES; at += STORE)
+            memset(start + (at < bytes - STORE ? at : bytes - STORE), 0, STORE);
+    } else {
+        /* Hides the bound, for which gcc would inline a string instruction that is far slower than libc's memset. */
+        __asm__("" : "+r"(bytes));
+        memset(start, 0, bytes);
+    }
+}
+
 HEAP_INLINE void heap_clear(void *block, size_t from, size_t size)
 {
     size_t usable = heap_usable_size(block) ?: size;
     if (unlikely(!allocator.clears_blocks) || usable <= from)
         return;
     size_t bytes = usable - from < CLEARED_BYTES ? usable - from : CLEARED_BYTES;
-    /* Hides the bound, for which gcc would inline a string instruction that is far slower than libc's memset. */
-    __asm__("" : "+r"(bytes));
-    memset((char *)block + from, 0, bytes);
+    heap_zero((char *)block + from, bytes);
     if (unlikely(probe.marks_uninitialized) && !handle_current_call.sp)
         contents_mark_uninitialized(block, from, size);
 }
@@ -92,7 +105,7 @@ HEAP_INLINE void heap_send_block(struct thread *thread, enum message_kind kind, 
     struct heap_message *message = thread_reserve(thread, 2);
     /* A stamp waits for all earlier stores, so those to cold memory come after it. */
     uint32_t stamp = thread_stamp((uintptr_t)block);
-    *message = (struct heap_message){(uintptr_t)block, {{size, number}}};
+    *message = (struct heap_message){(uintptr_t)block, heap_details(size, number)};
     thread_publish(thread, kind, frame->call, 2, stamp);
 }
 

@@ -80,6 +80,12 @@ union heap_details {
     uint64_t bits;
 };
 
+/* Built as a whole word: field by field, the ring would be read before it is written. */
+static inline union heap_details heap_details(uint64_t size, uint64_t stack_number)
+{
+    return (union heap_details){.bits = size | stack_number << 48};
+}
+
 /* The body of MESSAGE_ALLOCATE, MESSAGE_FREE, MESSAGE_RESIZE and MESSAGE_RESIZED. */
 struct heap_message {
     uint64_t address;
