@@ -3,8 +3,10 @@
  * cycle. A trace holds no descriptor between calls, so thousands can be open. One thread at a time may use a trace. */
 #pragma once
 
+#include "format/base/arena.h"
 #include "format/base/array.h"
 #include "format/base/error.h"
+#include "format/base/map.h"
 #include "format/records.h"
 
 enum trace_condition {
@@ -88,6 +90,15 @@ bool trace_refresh(struct trace *trace);
 /* Opening verifies only the beginning of a large trace. This reads the rest, and corrects `condition`. */
 void trace_verify(struct trace *trace);
 void trace_close(struct trace *trace);
+
+/* Strings that many traces have in common. Empty when zeroed; it must outlive them. */
+struct string_pool {
+    struct map by_hash;
+    struct arena arena;
+};
+
+/* Moves the trace's strings to the pool, which keeps one copy of each. Earlier pointers to them become invalid. */
+void trace_share_strings(struct trace *trace, struct string_pool *pool);
 /* Frees the largest tables of a trace that is not growing; their counts stay. Stacks, sites and types come back when
  * they are asked for, but `frames` must not be read until trace_unshelve. */
 void trace_shelve(struct trace *trace);
@@ -132,6 +143,11 @@ void scan_graph_free(struct scan_graph *graph);
  * of live objects, not the position. */
 bool trace_live_at(struct trace *trace, process_id process, uint64_t position, object_list *live,
                    const struct progress *progress);
+
+/* The same in batches, which spares the list. After a failure, the batches so far mean nothing. */
+typedef void object_visitor(void *context, const struct object *objects, size_t count);
+bool trace_visit_live(struct trace *trace, process_id process, uint64_t position, object_visitor *visit, void *context,
+                      const struct progress *progress);
 
 /* Calls `visit` with batches of the events after position `from`, up to and including position `to`. It stops early,
  * and still succeeds, when `visit` returns false. */

@@ -298,6 +298,8 @@ static bool unpack_field(struct column *column, const struct field *field, const
     /* The rows are zeroed already. */
     if (column->varints.at == column->varints.end)
         return true;
+    if (stride == 1 && column_copy_ascii(column, member))
+        return true;
     uint64_t numbers[COLUMN_BATCH];
     uint64_t most = field->refers ? limits->of[field->refers] - 1 : UINT64_MAX >> (64 - 8 * field->size);
     for (size_t count; (count = column_read(column, numbers)); member += count * stride) {

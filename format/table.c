@@ -219,6 +219,21 @@ size_t column_read(struct column *column, uint64_t *numbers)
     return column->deltas ? read_numbers(column, numbers, true) : read_numbers(column, numbers, false);
 }
 
+bool column_copy_ascii(const struct column *column, uint8_t *bytes)
+{
+    const uint8_t *varints = column->varints.at;
+    size_t size = column->varints.end - varints, at = 0;
+    uint64_t bits = 0;
+    for (; at + 8 <= size; at += 8)
+        bits |= varint_word(varints + at);
+    for (; at < size; at++)
+        bits |= varints[at];
+    if (column->deltas || size > column->rows_left || bits & VARINT_TOP_BITS)
+        return false;
+    memcpy(bytes, varints, size);
+    return true;
+}
+
 bool unpack_column(struct unpacker *unpacker, const struct table *table, size_t index, number_list *numbers)
 {
     struct column column;

@@ -70,6 +70,9 @@ bool column_open(struct column *column, struct unpacker *unpacker, const struct 
 /* Stores up to COLUMN_BATCH numbers, and returns how many: none at the end, and at a malformed one. */
 size_t column_read(struct column *column, uint64_t *numbers);
 
+/* The quick way for text: if every number is below 128, this stores them as bytes, all but the trailing zeros. */
+bool column_copy_ascii(const struct column *column, uint8_t *bytes);
+
 /* Whether the column has been read to its end, and was well formed. */
 static inline bool column_is_used_up(const struct column *column)
 {

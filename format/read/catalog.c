@@ -254,7 +254,10 @@ static bool load_each(struct loader *loader, bool (*load_row)(struct loader *, c
 static bool load_list(struct loader *loader)
 {
     const struct table *table = &loader->table;
-    struct arena *arena = table->kind == TABLE_SYMBOLS ? &loader->file->symbols : &loader->file->arena;
+    struct trace_file *file = loader->file;
+    struct arena *arena = table->kind == TABLE_TEXT      ? &file->text
+                          : table->kind == TABLE_SYMBOLS ? &file->symbols
+                                                         : &file->arena;
     uint8_t *rows = arena_alloc(arena, table->rows * schema_row_size(table->kind));
     loader->lists[table->kind] = (struct list){rows, table->rows};
     return schema_unpack(loader->unpacker, table, &loader->limits, rows);

@@ -292,6 +292,17 @@ void trace_verify(struct trace *trace)
     reading_end(&reading);
 }
 
+void trace_share_strings(struct trace *trace, struct string_pool *pool)
+{
+    for (string_id id = 1; id < trace->strings.count; id++) {
+        uint64_t *shared = map_put(&pool->by_hash, map_hash_text(trace->strings.at[id]));
+        if (!*shared)
+            *shared = (uintptr_t)arena_text(&pool->arena, trace->strings.at[id]);
+        trace->strings.at[id] = (const char *)*shared;
+    }
+    arena_free(&trace->file->text);
+}
+
 void trace_shelve(struct trace *trace)
 {
     size_t frames = trace->frames.count;
@@ -342,6 +353,7 @@ void trace_close(struct trace *trace)
     array_free(&file->type_slices);
     map_free(&file->checks);
     arena_free(&file->arena);
+    arena_free(&file->text);
     arena_free(&file->symbols);
     free(file);
     array_free(&trace->strings);

@@ -55,6 +55,7 @@ struct trace_file {
     bool stuck;              /* nothing after `offset` can be trusted */
     uint64_t verified_bytes; /* how much of the data chunks is verified on loading */
     struct arena arena;
+    struct arena text;                     /* apart, so that it can be given up for a pool */
     struct arena symbols;                  /* apart, so that they can be dropped with the frames */
     ARRAY(struct data_chunk) chunks;       /* by chunk_id */
     ARRAY(struct data_chunk) unverified;   /* by opening, of any kind */

@@ -86,6 +86,10 @@ struct seek {
     object_id births; /* by `position` */
     struct graves graves;
     object_list *live;
+    object_visitor *visit; /* if set, it empties `live` after each block */
+    void *context;
+    uint64_t survivors;
+    object_id last_survivor;
 };
 
 static bool read_deaths(struct seek *seek)
@@ -108,11 +112,17 @@ static bool keep_survivors(struct seek *seek, size_t births, object_id highest)
     object_list *live = seek->live;
     size_t first = live->count;
     array_reserve(live, first + births);
-    if (births)
-        live->count += block_survivors(&seek->reading->block, births, &seek->graves, live->at + first);
-    if (live->count > first &&
-        (array_last(live)->id > highest || (first && live->at[first].id <= live->at[first - 1].id)))
+    size_t count = births ? block_survivors(&seek->reading->block, births, &seek->graves, live->at + first) : 0;
+    if (!count)
+        return true;
+    if (live->at[first].id <= seek->last_survivor || live->at[first + count - 1].id > highest)
         return reading_fail(seek->reading);
+    seek->last_survivor = live->at[first + count - 1].id;
+    seek->survivors += count;
+    if (seek->visit)
+        seek->visit(seek->context, live->at, count);
+    else
+        live->count += count;
     return true;
 }
 
@@ -132,32 +142,55 @@ static bool read_births(struct seek *seek, object_id checkpoint_births)
             return false;
     }
     /* Any other count means that something died twice, or that the checkpoint is wrong. */
-    return seek->live->count == seek->births - (seek->position - seek->births) || reading_fail(reading);
+    return seek->survivors == seek->births - (seek->position - seek->births) || reading_fail(reading);
+}
+
+static bool seek_live(struct seek *seek)
+{
+    uint64_t position = seek->position;
+    if (!position)
+        return true;
+    const struct process_index *index = &seek->reading->trace->file->processes.at[seek->process];
+    const struct event_span *spans = index->spans.at;
+    const struct checkpoint *checkpoints = index->checkpoints.at;
+    size_t passed = first_where(at, index->checkpoints.count, span_end(&spans[checkpoints[at].spans - 1]) > position);
+    seek->first = spans;
+    seek->end = spans + span_at(index, position - 1) + 1;
+    if (passed) {
+        seek->checkpoint = checkpoints[passed - 1].pieces;
+        seek->first += checkpoints[passed - 1].spans;
+        seek->births = seek->first[-1].before + seek->first[-1].births;
+    }
+    object_id checkpoint_births = seek->births;
+    graves_restart(&seek->graves, checkpoint_births);
+    seek->reading->total += seek->checkpoint.count + 2 * (seek->end - seek->first);
+    bool done = read_deaths(seek) && read_births(seek, checkpoint_births);
+    graves_free(&seek->graves);
+    return done;
 }
 
 bool read_live(struct reading *reading, process_id process, uint64_t position, object_list *live)
 {
     live->count = 0;
-    if (!position)
+    if (seek_live(&(struct seek){.reading = reading, .process = process, .position = position, .live = live}))
         return true;
-    const struct process_index *index = &reading->trace->file->processes.at[process];
-    const struct event_span *spans = index->spans.at;
-    const struct checkpoint *checkpoints = index->checkpoints.at;
-    size_t passed = first_where(at, index->checkpoints.count, span_end(&spans[checkpoints[at].spans - 1]) > position);
-    struct seek seek = {.reading = reading, .process = process, .position = position, .first = spans, .live = live};
-    seek.end = spans + span_at(index, position - 1) + 1;
-    if (passed) {
-        seek.checkpoint = checkpoints[passed - 1].pieces;
-        seek.first += checkpoints[passed - 1].spans;
-        seek.births = seek.first[-1].before + seek.first[-1].births;
-    }
-    object_id checkpoint_births = seek.births;
-    graves_restart(&seek.graves, checkpoint_births);
-    reading->total += seek.checkpoint.count + 2 * (seek.end - seek.first);
-    bool done = read_deaths(&seek) && read_births(&seek, checkpoint_births);
-    graves_free(&seek.graves);
-    if (!done)
-        live->count = 0;
+    live->count = 0;
+    return false;
+}
+
+bool trace_visit_live(struct trace *trace, process_id process, uint64_t position, object_visitor *visit, void *context,
+                      const struct progress *progress)
+{
+    struct reading reading = reading_begin(trace, progress);
+    object_list batch = {0};
+    bool done = seek_live(&(struct seek){.reading = &reading,
+                                         .process = process,
+                                         .position = clamp_position(trace, process, position),
+                                         .live = &batch,
+                                         .visit = visit,
+                                         .context = context});
+    array_free(&batch);
+    reading_end(&reading);
     return done;
 }
 

@@ -242,6 +242,66 @@ static void test_the_peak_of_one_process_is_exact(void **state)
     free_run(run);
 }
 
+enum { LIST_LENGTH = 250000 };
+
+/* A list in which each block is held by the one that was made after it. */
+static void list_nodes(void *context, uint32_t first, uint32_t count, struct scan_node *nodes)
+{
+    (void)context;
+    for (uint32_t node = first; node < first + count; node++)
+        nodes[node - first] = (struct scan_node){
+            .object = LIST_LENGTH - node, .size = 8, .site = 1, .state = STATE_REACHABLE, .holder = node - 1};
+}
+
+static struct run *write_long_list(void)
+{
+    char *path = "list.trail";
+    struct writer *writer = writer_create(open(path, O_WRONLY | O_CREAT | O_TRUNC, 0600));
+    site_id site = writer_site(writer, &(struct site){0});
+    process_id process = writer_process(writer, 0, &(struct process){.ended = LIST_LENGTH + 1, .finished = true});
+    struct stream *stream = stream_open(writer, process, 0);
+    for (uint64_t time = 1; time <= LIST_LENGTH; time++) {
+        stream_time(stream, time);
+        stream_allocate(stream, site, 8);
+    }
+    stream_close(stream);
+    struct scan scan = {.process = process, .position = LIST_LENGTH, .final = true, .node_count = LIST_LENGTH};
+    writer_scan(writer, &scan, list_nodes, NULL, NULL);
+    assert_int_equal(writer_finish(writer), 0);
+    struct error error;
+    return run_open(&path, 1, &error);
+}
+
+static void test_a_scan_that_made_room_for_a_long_list_comes_back(void **state)
+{
+    (void)state;
+    struct run *run = write_long_list();
+    struct query end = {.show = SHOW_ALL},
+                 before = {.at = moment_at_time(LIST_LENGTH - 1), .show = SHOW_ALL, .hindsight = true};
+    item_list items = {0};
+    struct result result = {0};
+    struct object_detail detail = {0};
+    assert_true(run_list_objects(run, &end, NULL, &items, NULL));
+    assert_int_equal(items.count, LIST_LENGTH);
+    array_each(item, &items)
+        assert_true(item->born == item->key.id && item->holds.count == (size_t)(item - items.at));
+    assert_true(run_inspect(run, &end.at, items.at[LIST_LENGTH - 3].key, &detail, NULL));
+    assert_true(detail.live && detail.holders.count == 2 && detail.item.born == LIST_LENGTH - 2);
+    for (int round = 0; round < 2; round++) {
+        assert_true(run_list_objects(run, &before, NULL, &items, NULL));
+        assert_true(items.count == LIST_LENGTH - 1 && array_last(&items)->state == STATE_REACHABLE);
+    }
+    before.paths = true;
+    assert_true(run_query(run, &before, &result, NULL));
+    assert_string_equal(result.groups.at[0].retained_by.steps[0], "a root");
+    assert_int_equal(run_condition(run), TRACE_COMPLETE);
+    array_free(&items);
+    result_free(&result);
+    object_detail_free(&detail);
+    run_close(run);
+    unlink("list.trail");
+}
+
 static bool cancel_later(void *context, uint64_t done, uint64_t total)
 {
     assert_true(done <= total);
@@ -270,6 +330,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_queries_equal_a_naive_replay),
+        cmocka_unit_test(test_a_scan_that_made_room_for_a_long_list_comes_back),
         cmocka_unit_test(test_the_peak_of_one_process_is_exact),
         cmocka_unit_test(test_a_cancelled_query_keeps_the_earlier_result_and_spoils_no_later_one),
     };

@@ -33,6 +33,5 @@ call_id run_blame(const struct run *run, chain_id chain, call_id from)
 
 call_id run_blame_site(struct run *run, uint32_t process, site_id site)
 {
-    stack_id stack = trace_site(run->processes.at[process].trace, site).stack;
-    return run_blame(run, run_chain_of(run, process, stack), run_maker_of(run, process, site));
+    return run_blame(run, run_chain_of_site(run, process, site), run_maker_of(run, process, site));
 }

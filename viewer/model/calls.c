@@ -29,7 +29,11 @@ struct call_tables {
 struct trace_calls {
     call_id **frames; /* innermost call first */
     chain_id *stacks;
-    type_id *sites;
+    struct site_calls {
+        type_id type;
+        chain_id chain;
+        call_id maker;
+    } * sites;
     struct arena arena;
 };
 
@@ -51,7 +55,7 @@ static struct run_trace *source_of(struct run *run, uint32_t process)
         source->calls = memory_zeroed(1, sizeof *source->calls);
         source->calls->frames = memory_zeroed(source->trace->frames.count, sizeof(call_id *));
         source->calls->stacks = memory_zeroed(source->trace->stacks.count, sizeof(chain_id));
-        source->calls->sites = memory_zeroed(source->trace->sites.count, sizeof(type_id));
+        source->calls->sites = memory_zeroed(source->trace->sites.count, sizeof(struct site_calls));
     }
     return source;
 }
@@ -232,15 +236,25 @@ chain_id run_chain_of(struct run *run, uint32_t process, stack_id stack)
     return chain;
 }
 
+chain_id run_chain_of_site(struct run *run, uint32_t process, site_id site)
+{
+    struct run_trace *source = source_of(run, process);
+    chain_id *known = &source->calls->sites[site].chain;
+    return *known ?: (*known = run_chain_of(run, process, trace_site(source->trace, site).stack));
+}
+
 call_id run_maker_of(struct run *run, uint32_t process, site_id site)
 {
     struct run_trace *source = source_of(run, process);
+    call_id *known = &source->calls->sites[site].maker;
+    if (*known)
+        return *known;
     const struct trace *trace = source->trace;
     run_take_frames(run, source);
     stack_id stack = trace_site(trace, site).stack;
     for (unsigned skip = trace_site_type(trace, site).wrappers + 1U; skip && trace_stack(trace, stack).caller; skip--)
         stack = trace_stack(trace, stack).caller;
-    return stack ? calls_of_frame(run, source, trace_stack(trace, stack).frame)[0] : 0;
+    return *known = stack ? calls_of_frame(run, source, trace_stack(trace, stack).frame)[0] : 0;
 }
 
 /* A new type has no title yet. */
@@ -260,8 +274,8 @@ static type_id intern_type(struct run *run, enum object_class class, uint64_t ha
 type_id run_named_type_of(struct run *run, uint32_t process, site_id site)
 {
     struct run_trace *source = source_of(run, process);
-    if (source->calls->sites[site])
-        return source->calls->sites[site];
+    if (source->calls->sites[site].type)
+        return source->calls->sites[site].type;
     const struct trace *trace = source->trace;
     struct site_type inferred = trace_site_type(trace, site);
     const char *name = trace->strings.at[inferred.name];
@@ -270,7 +284,7 @@ type_id run_named_type_of(struct run *run, uint32_t process, site_id site)
     type->guessed = name && inferred.guessed && (type->guessed || !type->title);
     type->name = name;
     type->title = name ?: class_name(type->class);
-    return source->calls->sites[site] = id;
+    return source->calls->sites[site].type = id;
 }
 
 type_id run_type_of(struct run *run, uint32_t process, site_id site, uint64_t size)

@@ -40,6 +40,7 @@ struct chain run_chain(const struct run *run, chain_id chain);
 
 /* The chain of a stack in the process's trace. It is whole, down to _start or clone, unless absurdly deep. */
 chain_id run_chain_of(struct run *run, uint32_t process, stack_id stack);
+chain_id run_chain_of_site(struct run *run, uint32_t process, site_id site);
 /* How many of its innermost calls are worth showing: all but the start-up code below main or a thread's function. */
 uint32_t run_chain_shown(const struct run *run, chain_id chain);
 /* What a site makes. Without a name, blocks are told apart by size and by their first caller that is no wrapper. */

@@ -3,6 +3,8 @@
 
 #include "viewer/model/selection.h"
 
+enum { GROUPER_WAITING = 64 };
+
 /* Start from {result}, whose query must be set. */
 struct grouper {
     struct result *result;
@@ -11,6 +13,12 @@ struct grouper {
     ARRAY(struct group_work) work;
     ARRAY(struct node_batch) batches; /* of the current population */
     struct map batch_numbers;         /* counted from 1 */
+    /* With many sites, finding a node's batch misses the cache twice. So nodes wait, to overlap their misses. */
+    struct waiting_node {
+        uint64_t key, bytes;
+        uint32_t node;
+    } waiting[GROUPER_WAITING];
+    unsigned waiting_count;
 };
 
 /* These fit struct selection, with the grouper as the context. */

@@ -101,6 +101,7 @@ static bool hide_matches(struct population *population, node_list *spreading)
     unsigned states = 0;
     for (uint32_t i = 0; i < population->graph.nodes.count; i++) {
         const struct scan_node *node = &population->graph.nodes.at[i];
+        population_read_ahead(node);
         uint32_t entry = recent_match(&recent, node);
         states |= 1U << node->state;
         if (!entry)

@@ -37,8 +37,7 @@ void loans_free(struct loans *loans)
 static struct lane *lane_of(const struct replay *replay, site_id site)
 {
     struct loans *loans = replay->loans;
-    const struct trace *trace = replay->run->processes.at[loans->process].trace;
-    chain_id chain = run_chain_of(replay->run, loans->process, trace_site(trace, site).stack);
+    chain_id chain = run_chain_of_site(replay->run, loans->process, site);
     uint64_t *number = map_put(&loans->by_chain, chain);
     if (!*number) {
         int64_t *change = arena_alloc(&loans->arena, (loans->columns + 1) * sizeof *change);

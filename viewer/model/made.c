@@ -91,7 +91,7 @@ static void add_batch(struct replay *replay, const struct batch *batch)
     site_id site = batch->first.site;
     bool by_type = replay->query->by == BY_TYPE;
     type_id type = by_type ? run_type_of(run, process, site, batch->first.size) : run_named_type_of(run, process, site);
-    chain_id chain = run_chain_of(run, process, trace_site(run->processes.at[process].trace, site).stack);
+    chain_id chain = run_chain_of_site(run, process, site);
     uint64_t *number = map_put(&replay->group_numbers, (uint64_t)(by_type ? 0 : chain) << 32 | type);
     if (!*number) {
         array_push(&replay->result->groups, (struct group){.class = run_type(run, type)->class, .type = type});

@@ -3,12 +3,14 @@
 #include "format/base/memory.h"
 #include "viewer/model/grouping.h"
 
+enum { LONG_LIST = 200000, AHEAD = 16 };
+
 /* For each node, the sum of everything whose holders lead through it; NULL without a scan. The caller frees it. */
 static struct tally *weigh_subtrees(const struct population *population)
 {
     const struct scan_node *nodes = population->graph.nodes.at;
     size_t count = population->graph.nodes.count;
-    if (population->standing.scan < 0)
+    if (!population->scanned)
         return NULL;
     struct tally *holds = memory_zeroed(count + 1, sizeof *holds);
     uint32_t *waiting = memory_zeroed(count + 1, sizeof *waiting);
@@ -28,12 +30,12 @@ static struct tally *weigh_subtrees(const struct population *population)
 static struct item item_of(const struct population *population, uint32_t index, const struct tally *holds)
 {
     const struct scan_node *node = &population->graph.nodes.at[index];
-    const struct object *birth = population_birth(population, index);
+    const struct birth *birth = population_birth(population, index);
     const struct run *run = population->run;
     return (struct item){
         .key = population_key(population, index),
         .size = node->size,
-        .born = birth ? run_time(run, population->process, birth->born) : run->processes.at[population->process].began,
+        .born = birth ? run_time(run, population->process, birth->time) : run->processes.at[population->process].began,
         .address = node->address,
         .site = node->site,
         .thread = birth ? birth->thread : 0,
@@ -42,6 +44,17 @@ static struct item item_of(const struct population *population, uint32_t index, 
         .via = run_string(run, population->process, node->via),
         .holds = holds ? holds[index] : (struct tally){0},
     };
+}
+
+/* A scan's nodes are in no order, so listing them by birth misses the cache at each. */
+static inline __attribute__((always_inline)) void prefetch_item(const struct population *population, uint32_t index,
+                                                                const struct tally *holds)
+{
+    __builtin_prefetch(&population->graph.nodes.at[index].object);
+    __builtin_prefetch(&population->graph.nodes.at[index].via);
+    __builtin_prefetch(&population->births.at[index]);
+    if (holds)
+        __builtin_prefetch(&holds[index]);
 }
 
 static bool belongs(const struct query *query, const struct group *group, const struct population *population,
@@ -59,6 +72,7 @@ struct listing {
     item_list items;
     /* The nodes to list in the current population. A birth's place holds its node, counted from 1. */
     ARRAY(uint32_t) inherited, by_birth;
+    size_t count;
 };
 
 static void list_object(void *context, struct population *population, uint32_t node, uint64_t bytes)
@@ -67,29 +81,42 @@ static void list_object(void *context, struct population *population, uint32_t n
     struct listing *listing = context;
     if (!belongs(listing->query, listing->group, population, node))
         return;
-    const struct object *birth = population_birth(population, node);
+    listing->count++;
+    const struct birth *birth = population_birth(population, node);
     if (!birth) {
         array_push(&listing->inherited, node);
         return;
     }
     if (!listing->by_birth.count)
         array_resize(&listing->by_birth, population->births.count);
-    listing->by_birth.at[birth - population->births.at] = node + 1;
+    listing->by_birth.at[birth->order - 1] = node + 1;
 }
 
 /* Listing in order of birth spares the objects of a single process any sorting. */
 static void leave_listing(void *context, struct population *population)
 {
     struct listing *listing = context;
-    struct tally *holds = listing->inherited.count || listing->by_birth.count ? weigh_subtrees(population) : NULL;
+    /* A long list takes more memory than the scan does, which must then make room as soon as it can. */
+    bool is_long = listing->count > LONG_LIST;
+    if (is_long && population->last)
+        population_shed(population);
+    struct tally *holds = listing->count ? weigh_subtrees(population) : NULL;
+    array_reserve(&listing->items, listing->items.count + listing->count);
     array_each(node, &listing->inherited)
         array_push(&listing->items, item_of(population, *node, holds));
-    array_each(number, &listing->by_birth)
-        if (*number)
-            array_push(&listing->items, item_of(population, *number - 1, holds));
+    const uint32_t *numbers = listing->by_birth.at;
+    for (size_t i = 0, count = listing->by_birth.count; i < count; i++) {
+        if (i + AHEAD < count && numbers[i + AHEAD])
+            prefetch_item(population, numbers[i + AHEAD] - 1, holds);
+        if (numbers[i])
+            array_push(&listing->items, item_of(population, numbers[i] - 1, holds));
+    }
     free(holds);
     array_free(&listing->inherited);
     array_free(&listing->by_birth);
+    listing->count = 0;
+    if (is_long)
+        population_shed(population);
 }
 
 static int compare_ages(const void *left, const void *right)
@@ -145,7 +172,7 @@ static bool describe_standing(struct run *run, const struct moment *at, struct o
     struct standing standing = moment_standing(run, at, key.process);
     if (!standing.present)
         return true;
-    struct population *population = population_get(run, key.process, standing, false, watch);
+    struct population *population = population_get(run, key.process, standing, NO_HINDSIGHT, watch);
     if (!population || !population_load_births(population, watch))
         return false;
     for (uint32_t i = 0; !detail->live && i < population->graph.nodes.count; i++)

@@ -38,8 +38,6 @@ bool watch_report(struct watch *watch, uint64_t done, uint64_t total)
 static void forget_births(struct population *population)
 {
     array_free(&population->births);
-    free(population->birth_numbers);
-    population->birth_numbers = NULL;
     population->has_births = false;
 }
 
@@ -78,7 +76,7 @@ static struct population **slots_of(const struct run *run, uint32_t process)
 static struct population *evict(struct run *run, uint32_t process, int slot)
 {
     struct population *population = slots_of(run, process)[slot];
-    run->populations->objects -= population ? population->graph.nodes.capacity : 0;
+    run->populations->objects -= population ? population->room : 0;
     slots_of(run, process)[slot] = NULL;
     return population;
 }
@@ -90,11 +88,29 @@ static const roll_list *roll_of(struct population *population)
     return &population->roll;
 }
 
-static bool read_births(struct population *population, struct watch *watch)
+static bool visit_live(struct population *population, object_visitor *visit, void *context, struct watch *watch)
 {
     const struct run_process *process = &population->run->processes.at[population->process];
-    trace_live_at(process->trace, process->id, population->standing.position, &population->births, &watch->progress);
-    return population->has_births = !watch->cancelled;
+    return trace_visit_live(process->trace, process->id, population->standing.position, visit, context,
+                            &watch->progress);
+}
+
+/* Joins the live objects with the nodes of a scan. */
+struct birth_join {
+    struct population *population;
+    size_t cursor;
+    uint32_t joined;
+};
+
+static void join_births(void *context, const struct object *objects, size_t count)
+{
+    struct birth_join *join = context;
+    struct population *population = join->population;
+    for (const struct object *object = objects; object < objects + count; object++) {
+        const struct roll_entry *entry = roll_advance(&population->roll, &join->cursor, object->id);
+        if (entry)
+            population->births.at[entry->node] = (struct birth){object->born, object->thread, ++join->joined};
+    }
 }
 
 /* To save memory, a process keeps only one list of births: its scan's, or that of its live objects. */
@@ -103,40 +119,39 @@ bool population_load_births(struct population *population, struct watch *watch)
     if (population->has_births)
         return true;
     population_free(evict(population->run, population->process, LIVE_SLOT));
-    if (!read_births(population, watch))
-        return false;
-    const roll_list *roll = roll_of(population);
-    population->birth_numbers = memory_zeroed(population->graph.nodes.count, sizeof *population->birth_numbers);
-    for (size_t i = 0, cursor = 0; i < population->births.count; i++) {
-        const struct roll_entry *entry = roll_advance(roll, &cursor, population->births.at[i].id);
-        if (entry)
-            population->birth_numbers[entry->node] = i + 1;
-    }
-    return true;
+    roll_of(population);
+    array_resize(&population->births, population->graph.nodes.count);
+    if (!visit_live(population, join_births, &(struct birth_join){.population = population}, watch))
+        memset(population->births.at, 0, population->births.count * sizeof *population->births.at);
+    return population->has_births = !watch->cancelled;
 }
 
-const struct object *population_birth(const struct population *population, uint32_t node)
+static void add_live_objects(void *context, const struct object *objects, size_t count)
 {
-    uint32_t number = population->birth_numbers ? population->birth_numbers[node] : node + 1;
-    return number ? &population->births.at[number - 1] : NULL;
+    struct population *population = context;
+    size_t first = population->births.count;
+    array_reserve(&population->graph.nodes, first + count);
+    array_reserve(&population->births, first + count);
+    struct scan_node *nodes = population->graph.nodes.at + first;
+    struct birth *births = population->births.at + first;
+    for (size_t i = 0; i < count; i++) {
+        const struct object *object = &objects[i];
+        nodes[i] = (struct scan_node){.object = object->id,
+                                      .size = object->size,
+                                      .site = object->site,
+                                      .label = object->label,
+                                      .holder = NO_HOLDER};
+        births[i] = (struct birth){object->born, object->thread, first + i + 1};
+    }
+    population->graph.nodes.count = population->births.count = first + count;
 }
 
 static bool read_live_objects(struct population *population, struct watch *watch)
 {
-    if (!read_births(population, watch))
-        return false;
-    struct scan_graph *graph = &population->graph;
-    array_reserve(&graph->nodes, population->births.count);
-    graph->nodes.count = population->births.count;
-    for (size_t i = 0; i < graph->nodes.count; i++) {
-        const struct object *object = &population->births.at[i];
-        graph->nodes.at[i] = (struct scan_node){.object = object->id,
-                                                .size = object->size,
-                                                .site = object->site,
-                                                .label = object->label,
-                                                .holder = NO_HOLDER};
-    }
-    return true;
+    population->graph.nodes.count = population->births.count = 0;
+    if (!visit_live(population, add_live_objects, population, watch))
+        population->graph.nodes.count = population->births.count = 0;
+    return population->has_births = !watch->cancelled;
 }
 
 static void apply_hindsight(struct population *population)
@@ -144,11 +159,14 @@ static void apply_hindsight(struct population *population)
     const roll_list *roll = roll_of(population->last);
     for (size_t i = 0, cursor = 0; i < population->graph.nodes.count; i++) {
         struct scan_node *node = &population->graph.nodes.at[i];
+        population_read_ahead(node);
         const struct roll_entry *entry = roll_advance(roll, &cursor, node->object);
         population->some_end_held |= entry && entry->state == STATE_HELD;
         if (entry && entry->state != STATE_HELD) {
             node->state = entry->state;
-            population->hidden[i] = entry->hidden ? population->last->hidden[entry->node] : 0;
+            /* Nearly all of `hidden` is 0, and its pages cost nothing until they are written. */
+            if (entry->hidden || population->hidden[i])
+                population->hidden[i] = entry->hidden ? population->last->hidden[entry->node] : 0;
         }
     }
 }
@@ -160,6 +178,7 @@ static bool read_population(struct population *population, struct watch *watch)
     bool scanned = scan >= 0 && (population->lean ? population_read_lean(population)
                                                   : trace_read_nodes(trace, scan, &population->graph, NULL, NULL));
     /* A damaged scan leaves the objects without a verdict. */
+    population->scanned = scanned;
     if (!scanned && !read_live_objects(population, watch))
         return false;
     population_judge(population);
@@ -175,13 +194,14 @@ static struct population *replace_population(const struct population *wanted, in
     struct population **slots = slots_of(run, wanted->process), *old = evict(run, wanted->process, slot);
     struct population *population = memory_zeroed(1, sizeof *population);
     *population = *wanted;
+    population->shed = false;
     if (old && slot == LIVE_SLOT) {
         population->graph = old->graph;
         population->births = old->births;
         old->graph = (struct scan_graph){0};
-        old->births = (object_list){0};
+        old->births = (birth_list){0};
     }
-    if (slot == LIVE_SLOT && slots[SCAN_SLOT] && slots[SCAN_SLOT]->birth_numbers)
+    if (slot == LIVE_SLOT && slots[SCAN_SLOT])
         forget_births(slots[SCAN_SLOT]);
     if (old && slot == SCAN_SLOT && slots[LIVE_SLOT] && slots[LIVE_SLOT]->last)
         population_free(evict(run, wanted->process, LIVE_SLOT));
@@ -202,6 +222,26 @@ static void turn_to(struct run *run, uint32_t process)
     cache->latest = process;
 }
 
+void population_shed(struct population *population)
+{
+    struct population *scan = population->last ?: population;
+    if (!scan->scanned || scan->lean)
+        return;
+    roll_of(scan);
+    array_free(&scan->graph.nodes);
+    scan->shed = true;
+}
+
+/* Reads again what was shed. */
+static bool restore_nodes(struct population *population)
+{
+    struct trace *trace = population->run->processes.at[population->process].trace;
+    if (population->shed && trace_read_nodes(trace, population->standing.scan, &population->graph, NULL, NULL))
+        population->shed = false;
+    return !population->shed;
+}
+
+/* If `wanted` is lean or shed, the answer may be, but need not. */
 static struct population *find_or_read(const struct population *wanted, struct watch *watch)
 {
     struct run *run = wanted->run;
@@ -210,24 +250,27 @@ static struct population *find_or_read(const struct population *wanted, struct w
     struct population *population = slots_of(run, wanted->process)[slot];
     if (population && population->standing.position == wanted->standing.position &&
         population->standing.scan == wanted->standing.scan && population->last == wanted->last &&
-        (wanted->lean || !population->lean))
+        (wanted->lean || !population->lean) && (wanted->shed || restore_nodes(population)))
         return population;
     population = replace_population(wanted, slot);
     if (!read_population(population, watch)) {
         population_free(population);
         return NULL;
     }
-    run->populations->objects += population->graph.nodes.capacity;
+    population->room = population->graph.nodes.capacity;
+    run->populations->objects += population->room;
     return slots_of(run, wanted->process)[slot] = population;
 }
 
-struct population *population_get(struct run *run, uint32_t process, struct standing standing, bool hindsight,
+struct population *population_get(struct run *run, uint32_t process, struct standing standing, enum hindsight hindsight,
                                   struct watch *watch)
 {
     struct standing end = moment_standing(run, &(struct moment){0}, process);
-    struct population wanted = {run, process, standing, .last = NULL};
-    if (hindsight && standing.scan < 0 && end.scan >= 0) {
-        wanted.last = population_get(run, process, end, false, watch);
+    struct population wanted = {.run = run, .process = process, .standing = standing};
+    if (hindsight != NO_HINDSIGHT && standing.scan < 0 && end.scan >= 0) {
+        struct population last = {
+            .run = run, .process = process, .standing = end, .shed = hindsight == HINDSIGHT_STATES};
+        wanted.last = find_or_read(&last, watch);
         if (!wanted.last)
             return NULL;
     }
@@ -236,7 +279,8 @@ struct population *population_get(struct run *run, uint32_t process, struct stan
 
 struct population *population_get_lean(struct run *run, uint32_t process, struct standing standing, struct watch *watch)
 {
-    return find_or_read(&(struct population){run, process, standing, .lean = true}, watch);
+    return find_or_read(&(struct population){.run = run, .process = process, .standing = standing, .lean = true},
+                        watch);
 }
 
 uint32_t population_top(struct population *population, uint32_t node)

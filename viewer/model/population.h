@@ -14,19 +14,29 @@ struct burden {
     uint64_t held_bytes;
 };
 
+struct birth {
+    uint64_t time; /* in the trace's time */
+    thread_id thread;
+    uint32_t order; /* among the live objects, from 1; 0 for an inherited block */
+};
+
+typedef ARRAY(struct birth) birth_list;
+
 struct population {
     struct run *run;
     uint32_t process;
     struct standing standing;
+    bool scanned;                 /* the graph is that of a scan */
     bool lean;                    /* reachable heap blocks are left out of the graph, and only summed in `left_out` */
     ARRAY(struct tally) left_out; /* by the number of the entry that hides them, or 0 */
     struct scan_graph graph;      /* without a scan, the live objects by ascending id, and no holders */
     uint32_t *hidden;             /* by node: the number of the entry that hides it, or 0 */
     struct map burden_index;      /* by node, counted from 1 */
     ARRAY(struct burden) burdens;
-    object_list births;      /* see population_load_births */
-    uint32_t *birth_numbers; /* by node of a scan, counted from 1 */
+    birth_list births; /* by node; see population_load_births */
     bool has_births;
+    bool shed;               /* see population_shed */
+    size_t room;             /* the objects that the cache counts for it */
     roll_list roll;          /* of a scan, made on first use */
     struct population *last; /* with hindsight, that of the final scan */
     bool some_end_held;      /* with hindsight; those blocks stay without a verdict */
@@ -45,19 +55,35 @@ void watch_start(struct watch *watch, const struct progress *user);
 /* Returns false once cancelled. */
 bool watch_report(struct watch *watch, uint64_t done, uint64_t total);
 
+/* What objects between scans take from the final one. */
+enum hindsight { NO_HINDSIGHT, HINDSIGHT_STATES, HINDSIGHT_STATES_AND_PATHS };
+
 /* NULL when cancelled. The population lasts until the next call to this or to population_load_births on another. */
-struct population *population_get(struct run *run, uint32_t process, struct standing standing, bool hindsight,
+struct population *population_get(struct run *run, uint32_t process, struct standing standing, enum hindsight hindsight,
                                   struct watch *watch);
 /* The same for a scan, of which the reachable heap blocks are not needed one by one. They are usually most of it. */
 struct population *population_get_lean(struct run *run, uint32_t process, struct standing standing,
                                        struct watch *watch);
 /* Scans do not store when and by which thread an object was made. Returns false when cancelled. */
 bool population_load_births(struct population *population, struct watch *watch);
-/* After population_load_births; NULL for an inherited block. */
-const struct object *population_birth(const struct population *population, uint32_t node);
+/* Frees the nodes of the scan that the population is or looks ahead to, until they are asked for again. */
+void population_shed(struct population *population);
 /* The node at which following holders ends. */
 uint32_t population_top(struct population *population, uint32_t node);
 struct object_key population_key(const struct population *population, uint32_t node);
+
+/* For a pass over the nodes. The processor does not look ahead across pages by itself. */
+static inline __attribute__((always_inline)) void population_read_ahead(const struct scan_node *node)
+{
+    enum { AHEAD_BYTES = 4096 };
+    __builtin_prefetch((const void *)((uintptr_t)node + AHEAD_BYTES));
+}
+
+/* After population_load_births; NULL for an inherited block. */
+static inline const struct birth *population_birth(const struct population *population, uint32_t node)
+{
+    return population->births.at[node].order ? &population->births.at[node] : NULL;
+}
 
 static inline struct burden population_burden(const struct population *population, uint32_t node)
 {

@@ -13,7 +13,7 @@
 #include "viewer/model/text.h"
 
 /* Traces that are opened after this many stacks are shelved. With its names, a frame takes the room of several. */
-enum { RESIDENT_STACKS = 4 << 20, STACKS_PER_FRAME = 8 };
+enum { RESIDENT_STACKS = 2 << 20, STACKS_PER_FRAME = 8 };
 
 static bool is_launcher_program(const char *executable)
 {
@@ -129,6 +129,8 @@ static bool add_trace(struct run *run, const char *path, struct map *seen, struc
     struct trace *trace = (run->unverified ? trace_open_unverified : trace_open)(path, error);
     if (!trace)
         return false;
+    if (run->traces.count)
+        trace_share_strings(trace, &run->strings);
     bool shelved = run->resident_stacks > RESIDENT_STACKS && trace->condition != TRACE_GROWING;
     if (shelved)
         trace_shelve(trace);
@@ -238,6 +240,8 @@ void run_close(struct run *run)
     array_free(&run->marks);
     array_free(&run->scans);
     array_free(&run->unreadable);
+    map_free(&run->strings.by_hash);
+    arena_free(&run->strings.arena);
     arena_free(&run->arena);
     free(run);
 }

@@ -58,6 +58,7 @@ struct run {
     /* Private to the model. */
     bool unverified;
     struct arena arena;
+    struct string_pool strings; /* of all traces but the first */
     struct call_tables *calls;
     struct matcher *matcher;
     size_t resident_stacks;

@@ -48,9 +48,9 @@ bool sieve_passes(struct sieve *sieve, uint32_t process, site_id id, uint64_t si
         return false;
     if (filter->type && run_type_of(run, process, id, size) != filter->type)
         return false;
-    if (filter->chain && run_chain_of(run, process, site.stack) != filter->chain)
+    if (filter->chain && run_chain_of_site(run, process, id) != filter->chain)
         return false;
-    return !filter->text || !*filter->text || sieve_has_text(sieve, run_chain_of(run, process, site.stack)) ||
+    return !filter->text || !*filter->text || sieve_has_text(sieve, run_chain_of_site(run, process, id)) ||
            contains(run_string(run, process, label), filter->text) ||
            contains(run_type(run, run_type_of(run, process, id, size))->title, filter->text);
 }
@@ -140,10 +140,10 @@ static bool passes_birth_filters(const struct walk *walk, const struct populatio
         return false;
     if (!asks_for_births(filter))
         return true;
-    const struct object *birth = population_birth(population, index);
+    const struct birth *birth = population_birth(population, index);
     if (!birth)
         return false;
-    uint64_t age = walk->now > birth->born ? walk->now - birth->born : 0;
+    uint64_t age = walk->now > birth->time ? walk->now - birth->time : 0;
     return filter_passes_birth(filter, birth->thread, age);
 }
 
@@ -195,6 +195,7 @@ static void walk_population(struct walk *walk, struct population *population, bo
                 replaced && category_of(class, state) == CATEGORY_LIVE ? CATEGORY_REPLACED : category_of(class, state);
     for (uint32_t i = 0; i < population->graph.nodes.count; i++) {
         const struct scan_node *node = &population->graph.nodes.at[i];
+        population_read_ahead(node);
         if (!counts_here(walk, population, i) || node->state == STATE_HELD)
             continue;
         enum object_class class = trace_site(trace, node->site).class;
@@ -235,7 +236,8 @@ static struct population *population_for(struct walk *walk, uint32_t process, st
         if (!lean || !(lean->graph.severed && query->paths && query->show & SHOW(POSSIBLE)))
             return lean;
     }
-    return population_get(selection->run, process, standing, query->hindsight, &walk->watch);
+    enum hindsight hindsight = query->paths ? HINDSIGHT_STATES_AND_PATHS : HINDSIGHT_STATES;
+    return population_get(selection->run, process, standing, query->hindsight ? hindsight : NO_HINDSIGHT, &walk->watch);
 }
 
 static bool walk_process(struct walk *walk, uint32_t process)

@@ -47,6 +47,5 @@ static inline type_id selection_type(const struct query *query, const struct pop
 
 static inline chain_id selection_chain(const struct population *population, const struct scan_node *node)
 {
-    const struct trace *trace = population->run->processes.at[population->process].trace;
-    return run_chain_of(population->run, population->process, trace_site(trace, node->site).stack);
+    return run_chain_of_site(population->run, population->process, node->site);
 }

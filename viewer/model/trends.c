@@ -4,7 +4,7 @@
 
 #include "viewer/model/filters.h"
 
-enum { MIN_RISES = 3, IDLE_FACTOR = 10, LEVEL_FACTOR = 8, OBJECTS_BETWEEN_REPORTS = 1 << 12 };
+enum { MIN_RISES = 3, IDLE_FACTOR = 10, LEVEL_FACTOR = 8 };
 
 /* The objects of one type and stack. Cells are numbered from 1, and listed both by type and by stack. */
 struct trend_cell {
@@ -57,7 +57,7 @@ static uint32_t cell_of_object(struct trends *trends, struct run *run, const str
     uint64_t *cell = map_put(&trends->by_site, key);
     if (!*cell)
         *cell = cell_of_pair(trends, run_type_of(run, process, object->site, object->size),
-                             run_chain_of(run, process, trace_site(owner->trace, object->site).stack));
+                             run_chain_of_site(run, process, object->site));
     return *cell;
 }
 
@@ -66,41 +66,41 @@ static bool passes(const struct filter *filter, const struct object *object)
     return (!filter->thread || object->thread == filter->thread) && filter_passes_size(filter, object->size);
 }
 
-static bool count_objects(struct trends *trends, struct run *run, const object_list *live, cell_list *touched,
-                          const struct progress *progress)
+/* The step in progress. */
+struct count {
+    struct trends *trends;
+    struct run *run;
+    cell_list touched;
+};
+
+static void count_objects(void *context, const struct object *objects, size_t object_count)
 {
-    const struct trace *trace = run->processes.at[trends->process].trace;
-    for (size_t i = 0; i < live->count; i++) {
-        const struct object *object = &live->at[i];
-        if (progress && i % OBJECTS_BETWEEN_REPORTS == 0 && !progress->report(progress->context, i, live->count))
-            return false;
+    struct count *count = context;
+    struct trends *trends = count->trends;
+    const struct trace *trace = count->run->processes.at[trends->process].trace;
+    for (const struct object *object = objects; object < objects + object_count; object++) {
         uint64_t amount = trace_site(trace, object->site).class == CLASS_HEAP ? object->size : 1;
         if (!amount || !passes(&trends->filter, object))
             continue;
-        uint32_t cell = cell_of_object(trends, run, object);
+        uint32_t cell = cell_of_object(trends, count->run, object);
         if (trends->cells.at[cell].pending == 0)
-            array_push(touched, cell);
+            array_push(&count->touched, cell);
         trends->cells.at[cell].pending += (double)amount;
     }
-    return true;
 }
 
 static bool add_process(struct trends *trends, struct run *run, uint64_t position, const struct progress *progress)
 {
     const struct run_process *process = &run->processes.at[trends->process];
-    object_list live = {0};
-    cell_list touched = {0};
-    bool read = trace_live_at(process->trace, process->id, position, &live, progress);
-    bool done =
-        read ? count_objects(trends, run, &live, &touched, progress) : process->trace->condition == TRACE_DAMAGED;
-    array_each(index, &touched) {
+    struct count count = {.trends = trends, .run = run};
+    bool read = trace_visit_live(process->trace, process->id, position, count_objects, &count, progress);
+    array_each(index, &count.touched) {
         struct trend_cell *cell = &trends->cells.at[*index];
-        cell->trend.at[trends->point] += done ? (float)cell->pending : 0;
+        cell->trend.at[trends->point] += read ? (float)cell->pending : 0;
         cell->pending = 0;
     }
-    array_free(&touched);
-    array_free(&live);
-    return done;
+    array_free(&count.touched);
+    return read || process->trace->condition == TRACE_DAMAGED;
 }
 
 /* The last stretch of a run ends with what its processes held as they ended. */
