@@ -443,9 +443,8 @@ def test_a_long_list_sorts_by_every_bit_of_its_sizes(terminal, work):
         trace.make(size, "grow", type="struct node")
     write(work, trace)
     terminal.leaktrail("view", "run.trail", size=(100, 800))
-    screen = terminal.press("Enter Enter s").expect("▼SIZE")
-    listed = [int(number) for number in re.findall(r"definitely lost +#(\d+)", screen)]
-    assert listed == sorted(range(1, len(sizes) + 1), key=lambda number: -sizes[number - 1])
+    numbers = sorted(range(1, len(sizes) + 1), key=lambda number: -sizes[number - 1])
+    terminal.press("Enter Enter s").expect(order("▼SIZE", *(rf"#{number}\b" for number in numbers)))
 
 
 def test_blocks_without_a_type_go_by_their_maker_under_a_lost_head(terminal, work):

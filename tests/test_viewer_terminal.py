@@ -200,7 +200,7 @@ def test_cancelling_a_tab_returns_to_the_one_before(slow_viewer):
 
 
 def test_text_typed_ahead_for_a_prompt_does_not_quit(slow_viewer):
-    slow_viewer.press("2 / r e a d _ r e q").expect("Search: read_req", "^>.*read_request")
+    slow_viewer.press("2 / q BSpace r e a d _ r e q").expect("Search: read_req", "^>.*read_request")
 
 
 def test_a_page_that_takes_long_is_announced_at_once(slow_viewer):

@@ -37,13 +37,17 @@ static bool load(struct page *page, const struct progress *progress)
     struct changes *self = (struct changes *)page;
     struct lens *lenses = lenses_of(page), *other = &lenses[!side_of(page)];
     struct query queries[2];
+    const struct settings before = other->now;
     lens_follow(other, page->lens);
     for (int side = OLD; side <= NEW; side++) {
         queries[side] = lens_query(&lenses[side]);
         queries[side].by = page->viewer->compared_by;
     }
-    return lens_load(other, progress) &&
-           diff_compute(&self->diff, (struct run *[]){lenses[OLD].run, lenses[NEW].run}, queries, progress);
+    if (lens_load(other, progress) &&
+        diff_compute(&self->diff, (struct run *[]){lenses[OLD].run, lenses[NEW].run}, queries, progress))
+        return true;
+    other->now = before;
+    return false;
 }
 
 static void arrange(struct page *page)
