@@ -82,6 +82,19 @@ def test_uninstall_removes_what_was_staged_and_nothing_else(home):
 
 
 @pytest.mark.skipif(not shutil.which("dpkg"), reason="not Debian")
+@pytest.mark.parametrize("settings, maintainer", [
+    ({}, "Git Name <git@example.org>"),
+    ({"DEBFULLNAME": "Full Name", "DEBEMAIL": "deb@example.org"}, "Full Name <deb@example.org>"),
+    ({"DEBEMAIL": "Mail Name <deb@example.org>"}, "Mail Name <deb@example.org>")])
+def test_whoever_builds_the_package_maintains_it(home, settings, maintainer):
+    (home.path / ".gitconfig").write_text("[user]\nname = Git Name\nemail = git@example.org\n")
+    home.env.update({"DEBFULLNAME": "", "DEBEMAIL": "", "NAME": "", "EMAIL": "", **settings})
+    home.user("env", "-C", home.checkout, "VERSION=1.0", ".ci/make-deb", "build", "build")
+    package, = (home.checkout / "build").glob("*.deb")
+    assert home.run("dpkg-deb", "--field", package, "Maintainer").stdout.strip() == maintainer
+
+
+@pytest.mark.skipif(not shutil.which("dpkg"), reason="not Debian")
 def test_the_package_names_its_libraries_and_works(home):
     home.user("env", "-C", home.checkout, "VERSION=1.0", ".ci/make-deb", "build", "build")
     package, = (home.checkout / "build").glob("leaktrail_1.0_*.deb")
