@@ -9,7 +9,8 @@ JOBS ?= $(shell nproc)
 
 LIBRARIES = libdw libelf liblz4 libxxhash ncursesw json-c capstone
 LIBRARY_FLAGS := $(patsubst -I%,-isystem %,$(filter -I%,$(shell $(PKG_CONFIG) --cflags $(LIBRARIES) 2>/dev/null)))
-LIBS := $(shell $(PKG_CONFIG) --libs $(LIBRARIES) 2>/dev/null) -liberty -ldl -lm -pthread
+FOUND_LIBS := $(shell $(PKG_CONFIG) --libs $(LIBRARIES) 2>/dev/null)
+LIBS = $(FOUND_LIBS) -liberty -ldl -lm -pthread
 SOURCE_FLAGS = -std=gnu11 -D_GNU_SOURCE -DLEAKTRAIL_VERSION='"$(VERSION)"' -I. -Irecorder/include $(LIBRARY_FLAGS) \
 	-Wall -Wextra -Wshadow -Wstrict-prototypes $(WERROR)
 # The sanitizers are linked in, as clang does anyway, so that they work whatever LD_PRELOAD holds.
@@ -37,6 +38,7 @@ samples: $(SAMPLES)
 units: $(UNIT_TESTS)
 
 $(BUILD)/tool/%.o: %.c Makefile
+	$(if $(FOUND_LIBS),,$(error $(PKG_CONFIG) does not find all of: $(LIBRARIES). README.md names the packages))
 	@mkdir -p $(@D)
 	$(CC) $(SOURCE_FLAGS) $(TOOL_FLAGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
 
@@ -60,7 +62,7 @@ $(UNIT_TESTS): $(BUILD)/unit/%: $(BUILD)/tool/tests/unit/%.o $(BUILD)/tool.a
 	@mkdir -p $(@D)
 	$(CC) $(TOOL_FLAGS) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBS) -lcmocka
 
-$(BUILD)/samples/%: samples/%.c
+$(BUILD)/samples/%: samples/%.c recorder/include/leaktrail.h
 	@mkdir -p $(@D)
 	$(CC) -O2 -g -Wall -Wextra $(WERROR) -Irecorder/include -pthread -o $@ $<
 
@@ -74,7 +76,8 @@ demo:
 test:
 	@.ci/install-packages build test
 	@$(MAKE) -s -j$(JOBS) all samples units
-	@LEAKTRAIL_BUILD='$(BUILD)' $(PYTHON) -B -m pytest -q -n $(JOBS) -p no:cacheprovider tests $(TESTS)
+	@LEAKTRAIL_BUILD='$(BUILD)' $(PYTHON) -B -m pytest -q -n $(JOBS) -p no:cacheprovider \
+		$(if $(filter tests/%,$(TESTS)),,tests) $(TESTS)
 
 # Each program prints its figures beside their targets, and fails if it missed one.
 bench:
