@@ -62,6 +62,21 @@ def test_a_damaged_cache_changes_no_answer(work, cache, damage):
         assert answers(work, program) == first
 
 
+def test_compressed_debug_information_is_inflated_once(work, cache):
+    names = ",".join(f"{'long_name_' * 9}{number}" for number in range(15000))
+    (work.path / "wordy.c").write_text(f"enum {{ {names} }} wordy;")
+    program = build(work, "types_c.c", "wordy.c", "-gz")
+
+    def copies():
+        return {path: path.stat().st_ino for path in cache.glob("*.debug") if b"long_name_" in path.read_bytes()}
+
+    first, stored = answers(work, program), copies()
+    for path in cache.glob("*.names"):
+        path.unlink()
+    assert answers(work, program) == first
+    assert stored and copies() == stored
+
+
 def test_a_cache_that_cannot_be_written_is_done_without(work, cache):
     program = build(work)
     assert answers(work, program, env={"XDG_CACHE_HOME": str(program)}) == answers(work, program)

@@ -57,7 +57,7 @@ void named_rows_add_frame(struct named_rows *rows, frame_id id, const struct fra
     rows->frames.at[id] = (struct frame_row){.offset = frame->offset,
                                              .module = frame->module,
                                              .kind = frame->kind,
-                                             .role = function ? role_of(function) : ROLE_NONE};
+                                             .role = function ? roles_of_function(function) : ROLE_NONE};
 }
 
 void named_rows_add_site(struct named_rows *rows, site_id id, stack_id stack)
@@ -100,7 +100,7 @@ const struct source_call *named_rows_calls(struct named_rows *rows, frame_id id,
     struct binary *binary = rows->modules.at[frame->module].binary;
     const struct source_call *calls = source_calls_at(binary, frame->offset - (frame->kind == FRAME_RETURN), count);
     if (*count)
-        frame->role = role_of(answers_text(binary->answers, calls[*count - 1].function));
+        frame->role = roles_of_function(answers_text(binary->answers, calls[*count - 1].function));
     return calls;
 }
 

@@ -10,7 +10,7 @@
 #include "recorder/symbols/source_calls.h"
 #include "recorder/symbols/stack_tree.h"
 
-/* A type that some block or variable has. */
+/* A type that some block or variable has, with what has been written and worked out about it. */
 struct shape {
     struct binary *binary;
     struct source_type type;

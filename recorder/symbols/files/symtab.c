@@ -138,6 +138,7 @@ static const char *name_of(const struct symtab *symtab, uint32_t number, uint64_
     bool local = ELF64_ST_BIND(table->symbols[number].st_info) == STB_LOCAL;
     bool outdated =
         table->versions ? table->versions[number] & HIDDEN_VERSION : name[length] && name[length + 1] != '@';
+    /* By falling weight: it is local, of an old version, begins with underscores, is long, has no version. */
     *obscurity =
         local * OBSCURE_LOCAL | (uint64_t)outdated << 61 | strspn(name, "_") << 40 | length << 1 | !name[length];
     return name;

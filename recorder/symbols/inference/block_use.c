@@ -15,6 +15,7 @@ enum {
     MAX_PATH_INSTRUCTIONS = 120,
     MAX_PATHS = 24,
     MAX_HEADER = 256,
+    ARRAY_COUNT_BYTES = 8,
 };
 
 struct use_search {
@@ -57,7 +58,7 @@ static bool is_near_start(const struct value *value)
 static void note_type(struct use_search *search, const struct value *value, struct source_type type)
 {
     if (value->kind == VALUE_BLOCK &&
-        (!value->offset || (value->offset == 8 && search->use->clue_count < MAX_CLUES / 2)))
+        (!value->offset || (value->offset == ARRAY_COUNT_BYTES && search->use->clue_count < MAX_CLUES / 2)))
         add_clue(search, (struct clue){type, value->offset, NOT_CONTAINED});
 }
 

@@ -111,7 +111,6 @@ static struct value multiply(struct value value, uint64_t factor)
     return (struct value){.offset = value.offset * factor, .scale = value.scale * factor, .unknown = value.unknown};
 }
 
-/* The register past the last holds a constant 0. */
 struct value emulator_sum(const struct emulator *emulator, const struct sum *sum)
 {
     struct value value = emulator->registers[sum->base];

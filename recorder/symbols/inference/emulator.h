@@ -29,9 +29,10 @@ enum { EMULATOR_SLOTS = 12 };
 
 struct emulator {
     struct binary *binary;
-    uint64_t address;                     /* of the next instruction */
-    struct function_variables *variables; /* there; NULL without debug information */
-    struct value registers[REGISTER_COUNT + 1];
+    uint64_t address;                           /* of the next instruction */
+    struct function_variables *variables;       /* there; NULL without debug information */
+    struct value registers[REGISTER_COUNT + 1]; /* the last is REGISTER_NONE, a constant 0 */
+    /* The words of the stack that are known, by their offset from the canonical frame address. */
     struct slot {
         uint64_t offset;
         struct value value;

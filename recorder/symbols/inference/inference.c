@@ -2,7 +2,11 @@
 
 #include <string.h>
 
-enum { MAX_CLIMB = 24, MAX_ROUNDING = 64, MAX_LINK_BYTES = 32 };
+enum {
+    MAX_CLIMB = 24,      /* frames that a block is followed through */
+    MAX_ROUNDING = 64,   /* bytes that a wrapper may add to a size */
+    MAX_LINK_BYTES = 32, /* of a record such as `struct list_head` */
+};
 
 /* How a type accounts for a site's sizes. */
 enum fit {

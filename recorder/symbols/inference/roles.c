@@ -46,7 +46,7 @@ static const struct {
     PREFIX("std::string::", ROLE_TEXT_KEPT),
 };
 
-enum role role_of(const char *function)
+enum role roles_of_function(const char *function)
 {
     function += *function == '<';
     for (size_t i = 0; i < sizeof known / sizeof *known; i++)

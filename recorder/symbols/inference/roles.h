@@ -16,4 +16,4 @@ enum role {
 };
 
 /* `function` is demangled. */
-enum role role_of(const char *function);
+enum role roles_of_function(const char *function);
