@@ -81,6 +81,8 @@ void files_add(struct image *image, const struct module_message *message)
         stacks_mark_module(stacks, id, MODULE_IS_PROGRAM);
     else if (message->role != MODULE_PLAIN)
         stacks_mark_module(stacks, id, MODULE_IS_SYSTEM);
+    if (message->role == MODULE_LIBC && !strncmp(basename(message->path), "libc", strlen("libc")))
+        image->modules.libc = id;
     if (!image->allocator.cxx_module && strstr(basename(message->path), "c++.so"))
         image->allocator.cxx_module = id;
 }

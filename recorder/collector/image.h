@@ -55,6 +55,7 @@ struct freed_block {
 struct image_modules {
     file_list files;
     ARRAY(uint64_t) key_offsets; /* what turns a frame into its key */
+    module_id libc;
 };
 
 /* What is known of the allocator. A forked child starts with a copy. */

@@ -35,7 +35,7 @@ static bool has_other_threads(const struct image *parent)
 
 static struct image_modules copy_modules(const struct image_modules *modules)
 {
-    struct image_modules copy = {0};
+    struct image_modules copy = {.libc = modules->libc};
     array_append(&copy.files, &modules->files);
     array_append(&copy.key_offsets, &modules->key_offsets);
     return copy;

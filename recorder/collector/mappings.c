@@ -55,10 +55,7 @@ static void cut(struct image *image, struct range range, bool whole, stack_id st
 
 static frame_id entry_frame(struct image *image, const char *name)
 {
-    module_id libc = 0;
-    array_each(file, &image->modules.files)
-        libc = file->role == MODULE_LIBC ? file->id : libc;
-    return stacks_entry(&image->collector->stacks, libc, name);
+    return stacks_entry(&image->collector->stacks, image->modules.libc, name);
 }
 
 static string_id label_of(struct image *image, const struct reader *reader, enum map_call call, int fd)

@@ -14,8 +14,9 @@ extern char __libc_single_threaded __attribute__((weak));
 struct ending {
     int status;
     bool by_signal;
-    const char *function;          /* that ends the process; NULL for a wrapper of the probe's */
-    const ucontext_t *interrupted; /* with a function, the signal is fatal only if that raised it */
+    const char *function;          /* that ends the process; NULL for a wrapper of the probe's or a signal */
+    const ucontext_t *interrupted; /* by the signal */
+    bool was_handled;              /* then the signal is fatal only if abort raised it */
     struct caller frame;           /* where the signal comes from */
 };
 
@@ -29,18 +30,39 @@ static bool has_dead_red_zone(struct caller frame)
     return function && function == _Unwind_FindEnclosingFunction((void *)frame.pc);
 }
 
-/* The frames of exit itself lie over dead ones, whose pointers show through their gaps. So the stack is scanned only
- * from its caller on. Returns whether the process is ending. */
+/* A jump through a wild pointer lands where there is none. */
+static bool has_code_around(uintptr_t pc)
+{
+    uintptr_t page = 0;
+    const uintptr_t *word = (const uintptr_t *)(pc - pc % sizeof *word);
+    return probe_can_read(word - 1, &page) && probe_can_read(word, &page) && probe_can_read(word + 1, &page);
+}
+
+static void find_interrupted_context(const struct ending *ending, struct thread_context *context)
+{
+    context->register_count = 0;
+    arch_signal_context(ending->interrupted, has_code_around(arch_interrupted_pc(ending->interrupted)), context);
+    if (!context->in_system_call && has_dead_red_zone(ending->frame))
+        context->stack_pointer = ending->frame.sp;
+}
+
+static bool may_come_from_abort(const struct ending *ending)
+{
+    return ending->status == SIGABRT && modules[modules_slot_at(ending->frame.pc)].role == MODULE_LIBC;
+}
+
+/* The frames of exit and abort lie over dead ones, whose pointers show through their gaps. So the stack is scanned only
+ * from their caller on. Returns whether the process is ending. */
 static bool find_context(const struct ending *ending, struct thread_context *context)
 {
-    if (ending->interrupted && !ending->function) {
-        arch_signal_context(ending->interrupted, context);
-        if (!context->system_call_at && has_dead_red_zone(ending->frame))
-            context->stack_pointer = ending->frame.sp;
+    if (!ending->interrupted) {
+        unwind_to_caller_of(ending->function ? dynamic_next(ending->function) : NULL, context);
         return true;
     }
-    return unwind_to_caller_of(ending->function ? dynamic_next(ending->function) : NULL, context) ||
-           !ending->interrupted;
+    if (may_come_from_abort(ending) && unwind_past_abort(context))
+        return true;
+    find_interrupted_context(ending, context);
+    return !ending->was_handled;
 }
 
 static void request_final_scan(struct thread *thread, void *context)
@@ -71,15 +93,28 @@ void ending_by_exit(int status)
     end(&(struct ending){.status = status});
 }
 
-void ending_by_signal(int signal, const ucontext_t *interrupted)
+static struct ending struck_by(int signal, const ucontext_t *interrupted)
 {
-    end(&(struct ending){signal, true, NULL, interrupted, arch_interrupted_frame(interrupted)});
+    return (struct ending){
+        .status = signal, .by_signal = true, .interrupted = interrupted, .frame = arch_interrupted_frame(interrupted)};
 }
 
-void ending_by_abort(const ucontext_t *interrupted)
+void ending_by_signal(int signal, const ucontext_t *interrupted)
 {
-    end(&(struct ending){SIGABRT, true, interrupted ? "abort" : NULL, interrupted,
-                         interrupted ? arch_interrupted_frame(interrupted) : ARCH_CALLER()});
+    struct ending ending = struck_by(signal, interrupted);
+    end(&ending);
+}
+
+void ending_by_abort(void)
+{
+    end(&(struct ending){.status = SIGABRT, .by_signal = true, .frame = ARCH_CALLER()});
+}
+
+void ending_after_abort_handler(const ucontext_t *interrupted)
+{
+    struct ending ending = struck_by(SIGABRT, interrupted);
+    ending.was_handled = true;
+    end(&ending);
 }
 
 static void at_exit(int status, void *unused)

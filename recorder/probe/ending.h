@@ -8,7 +8,9 @@
 void ending_install(void);
 void ending_by_exit(int status);
 void ending_by_signal(int signal, const ucontext_t *interrupted);
-/* Before a call of abort, with NULL; or after a handler of SIGABRT, which ends nothing unless abort raised it. */
-void ending_by_abort(const ucontext_t *interrupted);
+/* Before a call of abort. */
+void ending_by_abort(void);
+/* Ends nothing unless abort raised the signal. */
+void ending_after_abort_handler(const ucontext_t *interrupted);
 
 #pragma GCC visibility pop

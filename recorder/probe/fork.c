@@ -68,9 +68,11 @@ void fork_install(void)
     pthread_atfork(before_fork, in_parent, in_child);
 }
 
-/* Forks without running handlers. */
+/* Forks without running handlers. A program that looks this name up before glibc 2.34 would have gone on to fork. */
 EXPORT pid_t _Fork(void)
 {
+    if (!DYNAMIC_NEXT(_Fork))
+        return fork();
     before_fork();
     pid_t child = DYNAMIC_NEXT(_Fork)();
     if (child)

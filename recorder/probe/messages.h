@@ -166,7 +166,8 @@ enum { MAX_REGISTERS = 384 };
 /* Where a thread stands, for the scan. */
 struct thread_context {
     uint64_t stack_pointer, thread_pointer;
-    uint64_t system_call_at; /* where it is in one and the stack pointer allows for a red zone; otherwise 0 */
+    uint64_t pc;
+    bool in_system_call; /* then the stack pointer allows for a red zone */
     uint32_t tid, register_count;
     uint64_t registers[MAX_REGISTERS];
 };

@@ -86,7 +86,7 @@ static void relay(int signal, siginfo_t *info, void *context)
     action.sa_sigaction(signal, info, context);
     KEEP_ERRNO();
     if (signal == SIGABRT)
-        ending_by_abort(context);
+        ending_after_abort_handler(context);
 }
 
 /* A handler that aborts may have no room left on its stack for another signal, and abort ignores SIG_IGN. */
@@ -94,7 +94,7 @@ __attribute__((used)) static void *choose_abort(void)
 {
     struct sigaction action;
     if (!real_sigaction(SIGABRT, NULL, &action) && (action.sa_sigaction == on_fatal || action.sa_handler == SIG_IGN)) {
-        ending_by_abort(NULL);
+        ending_by_abort();
         action.sa_handler = SIG_DFL;
         real_sigaction(SIGABRT, &action, NULL);
     }

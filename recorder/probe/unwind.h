@@ -53,5 +53,7 @@ void unwind_by_system(struct thread *thread, uintptr_t sp);
 /* Finds the innermost frame of the function at `function`, or else the probe's own frames, and gives the state in
  * which its caller made the call. Returns whether it found the function. */
 bool unwind_to_caller_of(const void *function, struct thread_context *context);
+/* The same for abort, and for the frames of libc that led to it, as after a failed assertion. */
+bool unwind_past_abort(struct thread_context *context);
 
 #pragma GCC visibility pop

@@ -49,32 +49,53 @@ void unwind_by_system(struct thread *thread, uintptr_t sp)
 
 struct search {
     uintptr_t function;
+    bool passes_libc;
     struct thread_context *context;
     unsigned frames;
     bool take_next, found;
 };
 
-static _Unwind_Reason_Code find_caller(struct _Unwind_Context *frame, void *context)
+static void take_context(struct _Unwind_Context *frame, struct thread_context *context)
 {
     static const int callee_saved[] = ARCH_CALLEE_SAVED;
+    context->stack_pointer = _Unwind_GetCFA(frame);
+    context->pc = _Unwind_GetIP(frame);
+    context->in_system_call = false;
+    context->register_count = COUNT_OF(callee_saved);
+    for (size_t i = 0; i < COUNT_OF(callee_saved); i++)
+        context->registers[i] = _Unwind_GetGR(frame, callee_saved[i]);
+}
+
+static _Unwind_Reason_Code find_caller(struct _Unwind_Context *frame, void *context)
+{
     struct search *search = context;
     uint32_t slot = modules_slot_at(_Unwind_GetIP(frame));
-    if (search->take_next) {
-        search->context->stack_pointer = _Unwind_GetCFA(frame);
-        search->context->register_count = COUNT_OF(callee_saved);
-        for (size_t i = 0; i < COUNT_OF(callee_saved); i++)
-            search->context->registers[i] = _Unwind_GetGR(frame, callee_saved[i]);
-    }
-    if (search->found || !slot || ++search->frames == MAX_FRAMES_SEARCHED)
+    enum module_role role = modules[slot].role;
+    if (search->take_next)
+        take_context(frame, search->context);
+    if (!slot || ++search->frames == MAX_FRAMES_SEARCHED)
         return _URC_END_OF_STACK;
+    if (search->found)
+        return search->passes_libc && role == MODULE_LIBC ? _URC_NO_REASON : _URC_END_OF_STACK;
     search->found = search->function && _Unwind_GetRegionStart(frame) == search->function;
-    search->take_next = search->found || (search->take_next && modules[slot].role == MODULE_PROBE);
+    search->take_next = search->found || (search->take_next && role == MODULE_PROBE);
     return search->take_next || search->function ? _URC_NO_REASON : _URC_END_OF_STACK;
+}
+
+static bool search_stack(struct search search)
+{
+    search.take_next = true;
+    _Unwind_Backtrace(find_caller, &search);
+    return search.found;
 }
 
 bool unwind_to_caller_of(const void *function, struct thread_context *context)
 {
-    struct search search = {.function = (uintptr_t)function, .context = context, .take_next = true};
-    _Unwind_Backtrace(find_caller, &search);
-    return search.found;
+    return search_stack((struct search){.function = (uintptr_t)function, .context = context});
+}
+
+bool unwind_past_abort(struct thread_context *context)
+{
+    return search_stack(
+        (struct search){.function = (uintptr_t)dynamic_next("abort"), .passes_libc = true, .context = context});
 }

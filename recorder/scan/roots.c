@@ -5,6 +5,11 @@
 #include "recorder/probe/arch/arch.h"
 #include "recorder/scan/arenas.h"
 
+enum {
+    SYSTEM_FRAME_WORDS = 4096, /* more than the frames of any call of libc take */
+    CHUNK_HEADER_BYTES = 16,
+};
+
 /* glibc may have unmapped the stack of a finished thread, and its address may be in other use. */
 static bool is_spare_stack(const struct scan_input *input, struct memory *memory,
                            const struct thread_stack_message *stack)
@@ -31,7 +36,7 @@ struct survey {
     const struct scan_input *input;
     struct memory *memory;
     const struct map *interrupted;
-    struct range libc;
+    range_list system_code; /* libc, the loader and the probe */
     range_list dead;
     root_list stacks;
     struct map placed; /* tids whose stack is known */
@@ -41,8 +46,41 @@ struct survey {
  */
 static uint64_t position_of(const struct survey *survey, const struct thread_context *thread)
 {
-    return map_get(survey->interrupted, thread->tid)
-               ?: thread->stack_pointer + (range_holds(survey->libc, thread->system_call_at) ? ARCH_RED_ZONE : 0);
+    bool waits_in_libc = thread->in_system_call && ranges_hold(&survey->system_code, thread->pc);
+    return map_get(survey->interrupted, thread->tid) ?: thread->stack_pointer + (waits_in_libc ? ARCH_RED_ZONE : 0);
+}
+
+static bool follows_call(struct memory *memory, uint64_t address)
+{
+    const struct area *area = memory_area_at(memory, address);
+    if (!area || !area->executable)
+        return false;
+    uint64_t code[2], misalignment = address % sizeof *code;
+    memory_read(memory, address - misalignment - sizeof *code, code, sizeof code);
+    return arch_follows_call((uintptr_t)&code[1] + misalignment);
+}
+
+/* Where the frames of libc and the probe end, for a thread that stopped in those: at the first word that could be a
+ * return address into other code. */
+static uint64_t end_of_system_frames(const struct survey *survey, struct range stack)
+{
+    uint64_t *words = survey->memory->window;
+    size_t count = (stack.end - stack.start) / sizeof *words;
+    count = count < SYSTEM_FRAME_WORDS ? count : SYSTEM_FRAME_WORDS;
+    memory_read(survey->memory, stack.start, words, count * sizeof *words);
+    for (size_t i = 0; i < count; i++) {
+        uint64_t address = arch_plain_return_address(words[i]);
+        if (!ranges_hold(&survey->system_code, address) && follows_call(survey->memory, address))
+            return stack.start + i * sizeof *words;
+    }
+    return stack.start;
+}
+
+static void add_stack_root(struct survey *survey, uint32_t tid, struct range range, bool of_libc)
+{
+    if (range.start < range.end)
+        array_push(&survey->stacks,
+                   (struct root_range){.range = range, .kind = ROOT_STACK, .owner = tid, .of_libc = of_libc});
 }
 
 /* A thread that runs on a coroutine's stack has left no trace of where it stood. */
@@ -52,8 +90,11 @@ static void add_running_stack(struct survey *survey, const struct thread_context
     if (range_holds(stack, position)) {
         ranges_add(&survey->dead, (struct range){stack.start, position});
         stack.start = position;
+        if (ranges_hold(&survey->system_code, thread->pc))
+            stack.start = end_of_system_frames(survey, stack);
+        add_stack_root(survey, thread->tid, (struct range){position, stack.start}, true);
     }
-    array_push(&survey->stacks, (struct root_range){.range = stack, .kind = ROOT_STACK, .owner = thread->tid});
+    add_stack_root(survey, thread->tid, stack, false);
     map_put(&survey->placed, thread->tid);
 }
 
@@ -87,8 +128,9 @@ static void survey_made_stacks(struct survey *survey)
 static void survey_stacks(struct survey *survey)
 {
     array_each(file, &survey->input->files)
-        if (file->role == MODULE_LIBC)
-            survey->libc = file->span;
+        if (file->role == MODULE_LIBC || file->role == MODULE_LOADER || file->role == MODULE_PROBE)
+            ranges_add(&survey->system_code, file->span);
+    ranges_tidy(&survey->system_code);
     survey_made_stacks(survey);
     struct range main_stack = {0};
     array_each(area, &survey->memory->areas)
@@ -116,13 +158,13 @@ static range_list writable_memory(const struct scan_input *input, const struct m
     return writable;
 }
 
-/* A block that glibc mapped by itself has a header of 16 bytes and the rest of its last page, where realloc leaves
+/* A block that glibc mapped by itself has a header and the rest of its last page, where realloc leaves
  * what it cut off. */
 static struct range extent_of(const struct block *block)
 {
     uint64_t page = getpagesize(), end = block->address + block->size;
-    return (struct range){block->address,
-                          block->address % page == 16 && block->size >= page ? (end + page - 1) & -page : end};
+    bool is_mapped = block->address % page == CHUNK_HEADER_BYTES && block->size >= page;
+    return (struct range){block->address, is_mapped ? (end + page - 1) & -page : end};
 }
 
 /* Blocks outside any known arena, such as those that glibc maps one by one. */
@@ -163,12 +205,18 @@ static root_list variables(const struct scan_input *input)
     root_list named = {0};
     array_each(file, &input->files)
         if (file->id)
-            array_push(&named,
-                       (struct root_range){file->data, ROOT_DATA, file->id, file->bias, file->role == MODULE_LIBC});
+            array_push(&named, (struct root_range){.range = file->data,
+                                                   .kind = ROOT_DATA,
+                                                   .owner = file->id,
+                                                   .base = file->bias,
+                                                   .of_libc = file->role == MODULE_LIBC});
     array_each(file, &input->files)
         for (size_t i = 0; file->id && file->tls_offset && i < input->threads.count; i++) {
             uint64_t start = input->threads.at[i].thread_pointer + file->tls_offset;
-            array_push(&named, (struct root_range){{start, start + file->tls_size}, ROOT_TLS, file->id, start, false});
+            array_push(&named, (struct root_range){.range = {start, start + file->tls_size},
+                                                   .kind = ROOT_TLS,
+                                                   .owner = file->id,
+                                                   .base = start});
         }
     return named;
 }
@@ -197,6 +245,7 @@ root_list roots_find(const struct scan_input *input, struct memory *memory, cons
     array_free(&candidates);
     array_free(&arenas);
     array_free(&named);
+    array_free(&survey.system_code);
     array_free(&survey.dead);
     array_free(&survey.stacks);
     map_free(&survey.placed);

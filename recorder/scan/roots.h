@@ -10,7 +10,7 @@ struct root_range {
     enum root_kind kind;
     uint32_t owner;
     uint64_t base; /* from which offsets count */
-    bool of_libc;
+    bool of_libc;  /* so that malloc may have left pointers to its chunk headers there */
 };
 
 typedef ARRAY(struct root_range) root_list;

@@ -117,7 +117,7 @@ static void mark_from_roots(struct marking *marking, const struct scan_input *in
     }
     array_free(&roots);
     array_each(thread, &input->threads) {
-        marking->root = &(struct root_range){.kind = ROOT_REGISTER, .owner = thread->tid};
+        marking->root = &(struct root_range){.kind = ROOT_REGISTER, .owner = thread->tid, .of_libc = true};
         take_roots(marking, 0, thread->registers, thread->register_count);
         /* A stack that was allocated is in use. */
         uint32_t stack = locator_block(&marking->graph.locator, thread->stack_pointer);

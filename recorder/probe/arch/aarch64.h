@@ -6,9 +6,12 @@ enum {
     ARCH_DWARF_FP = 29,
     ARCH_DWARF_SP = 31,
     ARCH_RED_ZONE = 0,
+    ARCH_CALL_BYTES = 4,
     ARCH_TRAPS_AFTER_ACCESS = false,
     ARCH_THREAD_DESCRIPTOR_BYTES = 1792,
 };
+
+#define ARCH_CALL_INSTRUCTION 0xd4000001U /* svc 0 */
 
 #define ARCH_CALLEE_SAVED                          \
     {                                              \
@@ -66,9 +69,9 @@ static inline uintptr_t arch_plain_return_address(uintptr_t saved)
 
 static inline bool arch_is_signal_return(uintptr_t pc)
 {
-    const uint32_t load_call_number = 0xd2801168, system_call = 0xd4000001;
+    const uint32_t load_call_number = 0xd2801168;
     const uint32_t *code = (const uint32_t *)pc;
-    return pc % 4 == 0 && code[0] == load_call_number && code[1] == system_call;
+    return pc % 4 == 0 && code[0] == load_call_number && code[1] == ARCH_CALL_INSTRUCTION;
 }
 
 static inline bool arch_follows_call(uintptr_t pc)
@@ -84,10 +87,11 @@ static inline __attribute__((always_inline)) void arch_prefetch_for_writing(cons
 
 static inline __attribute__((always_inline)) void arch_wipe_scratch_registers(void)
 {
-    __asm__ volatile(".irp r,1,2,3,4,5,6,7\n mov x\\r,xzr\n .endr"
+    __asm__ volatile(".irp r,1,2,3,4,5,6,7,8,9,10,11,12,13,14,15\n mov x\\r,xzr\n .endr\n movi v0.2d,0"
                      :
                      :
-                     : "x1", "x2", "x3", "x4", "x5", "x6", "x7", "memory");
+                     : "x1", "x2", "x3", "x4", "x5", "x6", "x7", "x8", "x9", "x10", "x11", "x12", "x13", "x14", "x15",
+                       "v0", "memory");
 }
 
 static inline uintptr_t arch_thread_pointer(void)
@@ -106,12 +110,24 @@ static inline struct caller arch_interrupted_frame(const ucontext_t *interrupted
     return (struct caller){machine->pc + 1, machine->sp, machine->regs[29]};
 }
 
-static inline void arch_signal_context(const ucontext_t *interrupted, struct thread_context *context)
+/* At a system call, the vectors that a function need not preserve hold only stale values. */
+static inline void arch_add_vectors(struct thread_context *context, const void *vectors)
+{
+    enum { VECTOR_BYTES = 16, VECTORS = 32, FIRST_PRESERVED = 8, PRESERVED = 8 };
+    if (context->in_system_call)
+        arch_add_registers(context, (const char *)vectors + FIRST_PRESERVED * VECTOR_BYTES, PRESERVED * VECTOR_BYTES);
+    else
+        arch_add_registers(context, vectors, VECTORS * VECTOR_BYTES);
+}
+
+static inline void arch_signal_context(const ucontext_t *interrupted, bool has_code, struct thread_context *context)
 {
     const mcontext_t *machine = &interrupted->uc_mcontext;
-    enum { GENERAL = 31, VECTOR_WORDS = 64, VECTORS_OFFSET = 16 }; /* the vectors are the first reserved record */
+    const uint32_t *code = (const uint32_t *)machine->pc;
     context->stack_pointer = machine->sp;
-    memcpy(context->registers, machine->regs, GENERAL * sizeof(uint64_t));
-    memcpy(context->registers + GENERAL, machine->__reserved + VECTORS_OFFSET, VECTOR_WORDS * sizeof(uint64_t));
-    context->register_count = GENERAL + VECTOR_WORDS;
+    context->pc = machine->pc;
+    context->in_system_call = has_code && (code[-1] == ARCH_CALL_INSTRUCTION || code[0] == ARCH_CALL_INSTRUCTION);
+    arch_add_registers(context, machine->regs, sizeof machine->regs);
+    /* The vectors are the first reserved record. */
+    arch_add_vectors(context, ((const struct fpsimd_context *)machine->__reserved)->vregs);
 }

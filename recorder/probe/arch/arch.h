@@ -15,6 +15,12 @@ struct caller {
     uintptr_t pc, sp, fp;
 };
 
+static inline void arch_add_registers(struct thread_context *context, const void *registers, size_t bytes)
+{
+    memcpy(context->registers + context->register_count, registers, bytes);
+    context->register_count += bytes / sizeof(uint64_t);
+}
+
 #if defined(__x86_64__)
 #include "recorder/probe/arch/x86_64.h"
 #elif defined(__aarch64__)

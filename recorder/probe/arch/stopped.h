@@ -20,12 +20,6 @@ static inline bool arch_register_set(enum __ptrace_request request, pid_t tid, l
     return !ptrace(request, tid, set, &(struct iovec){data, bytes});
 }
 
-static inline void arch_add_registers(struct thread_context *context, const void *registers, size_t bytes)
-{
-    memcpy(context->registers + context->register_count, registers, bytes);
-    context->register_count += bytes / sizeof(uint64_t);
-}
-
 #if defined(__x86_64__)
 
 /* Whether the kernel can still start an interrupted call again after the stop. */
@@ -38,11 +32,14 @@ static inline bool arch_read_stopped(pid_t tid, struct thread_context *context, 
     if (!arch_register_set(PTRACE_GETREGSET, tid, NT_PRSTATUS, &general, sizeof general))
         return false;
     *context = (struct thread_context){
-        .stack_pointer = general.rsp - ARCH_RED_ZONE, .thread_pointer = general.fs_base, .tid = tid};
+        .stack_pointer = general.rsp - ARCH_RED_ZONE,
+        .thread_pointer = general.fs_base,
+        .pc = general.rip,
+        .in_system_call = (long)general.orig_rax >= 0,
+        .tid = tid,
+    };
     arch_add_registers(context, &general, sizeof general);
-    bool in_system_call = (long)general.orig_rax >= 0;
-    context->system_call_at = in_system_call ? general.rip : 0;
-    if (!in_system_call && arch_register_set(PTRACE_GETREGSET, tid, NT_X86_XSTATE, vectors, sizeof vectors))
+    if (!context->in_system_call && arch_register_set(PTRACE_GETREGSET, tid, NT_X86_XSTATE, vectors, sizeof vectors))
         arch_add_registers(context, vectors, sizeof vectors);
     *call = (struct stopped_call){(long)general.orig_rax,
                                   (long)general.rax,
@@ -83,15 +80,19 @@ static inline void arch_finish_transfer(pid_t tid, uint64_t finisher)
 
 #else
 
-enum { ARCH_CALL_INSTRUCTION = 0xd4000001, ARCH_CALL_BYTES = 4, ARCH_KERNEL_RESTARTS = false };
+enum { ARCH_KERNEL_RESTARTS = false };
+
+static inline bool arch_is_system_call(pid_t tid, uint64_t address)
+{
+    return (uint32_t)ptrace(PTRACE_PEEKTEXT, tid, address, NULL) == ARCH_CALL_INSTRUCTION;
+}
 
 /* By the time of the stop, the kernel has forgotten the call, and its result has replaced the first argument. */
 static inline struct stopped_call arch_interrupted_call(pid_t tid, const struct user_regs_struct *general)
 {
     struct stopped_call call = {(long)general->regs[8], (long)general->regs[0], {0}};
     memcpy(call.arguments, general->regs, sizeof call.arguments);
-    if (call.result != -EINTR ||
-        (uint32_t)ptrace(PTRACE_PEEKTEXT, tid, general->pc - ARCH_CALL_BYTES, NULL) != ARCH_CALL_INSTRUCTION)
+    if (call.result != -EINTR || !arch_is_system_call(tid, general->pc - ARCH_CALL_BYTES))
         call.number = -1;
     return call;
 }
@@ -105,10 +106,13 @@ static inline bool arch_read_stopped(pid_t tid, struct thread_context *context, 
         !arch_register_set(PTRACE_GETREGSET, tid, NT_ARM_TLS, &context->thread_pointer, sizeof context->thread_pointer))
         return false;
     context->stack_pointer = general.sp;
+    context->pc = general.pc;
     *call = arch_interrupted_call(tid, &general);
+    /* The kernel has already stepped back to a call that it will start again. */
+    context->in_system_call = call->number >= 0 || arch_is_system_call(tid, general.pc);
     arch_add_registers(context, general.regs, sizeof general.regs);
     if (arch_register_set(PTRACE_GETREGSET, tid, NT_PRFPREG, &vectors, sizeof vectors))
-        arch_add_registers(context, vectors.vregs, sizeof vectors.vregs);
+        arch_add_vectors(context, vectors.vregs);
     return true;
 }
 

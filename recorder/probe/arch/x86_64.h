@@ -117,20 +117,19 @@ static inline struct caller arch_interrupted_frame(const ucontext_t *interrupted
     return (struct caller){registers[REG_RIP] + 1, registers[REG_RSP], registers[REG_RBP]};
 }
 
-static inline void arch_signal_context(const ucontext_t *interrupted, struct thread_context *context)
+/* `has_code` tells that the interrupted instruction and the one before it can be read. */
+static inline void arch_signal_context(const ucontext_t *interrupted, bool has_code, struct thread_context *context)
 {
+    (void)has_code;
     const mcontext_t *machine = &interrupted->uc_mcontext;
     context->stack_pointer = machine->gregs[REG_RSP] - ARCH_RED_ZONE;
-    context->register_count = REG_RSP + 1;
-    memcpy(context->registers, machine->gregs, context->register_count * sizeof(uint64_t));
+    context->pc = machine->gregs[REG_RIP];
+    arch_add_registers(context, machine->gregs, (REG_RSP + 1) * sizeof(uint64_t));
     /* At a system call, which leaves its return address in rcx, the vectors hold only stale values. */
-    if ((uint64_t)(machine->gregs[REG_RCX] - machine->gregs[REG_RIP]) <= 2) {
-        context->system_call_at = machine->gregs[REG_RIP];
-    } else if (machine->fpregs) {
+    context->in_system_call = machine->gregs[REG_RCX] - context->pc <= 2;
+    if (!context->in_system_call && machine->fpregs) {
         const struct _fpx_sw_bytes *extent = (const struct _fpx_sw_bytes *)(machine->fpregs + 1) - 1;
         size_t bytes = extent->magic1 == FP_XSTATE_MAGIC1 ? extent->xstate_size : sizeof *machine->fpregs;
-        bytes = bytes < ARCH_VECTOR_STATE_BYTES ? bytes : ARCH_VECTOR_STATE_BYTES;
-        memcpy(context->registers + context->register_count, machine->fpregs, bytes);
-        context->register_count += bytes / sizeof(uint64_t);
+        arch_add_registers(context, machine->fpregs, bytes < ARCH_VECTOR_STATE_BYTES ? bytes : ARCH_VECTOR_STATE_BYTES);
     }
 }

@@ -2,7 +2,6 @@
 //
 // expect: leak_before_waiting definite 3 2583
 // flags: -Wl,-z,now
-// machine: x86_64
 #include <poll.h>
 #include <pthread.h>
 #include <stdatomic.h>
