@@ -15,6 +15,13 @@ def test_record_fails_on_leaks_only_when_asked(work, flags, status):
     assert ("no leaks found (39 suppressed)" if "known.supp" in flags else "9 blocks definitely lost") in verdict
 
 
+@pytest.mark.parametrize("flags, status", [([], 0), (["--no-default-suppressions"], 7)])
+def test_a_gate_on_reachable_blocks_spares_the_buffer_of_stdout(work, flags, status):
+    (work.path / "hello.c").write_text('#include <stdio.h>\nint main(void) { puts("hello"); }\n')
+    work.record(work.compile(work.path / "hello.c"), status=status,
+                flags=["--error-exitcode", "7", "--fail-on", "reachable", *flags])
+
+
 def test_a_passed_gate_leaves_the_commands_status_and_output_alone(work):
     done = work.record("sh", "-c", "echo out; exit 3", flags=["--error-exitcode", "7"], status=3)
     assert done.stdout == "out\n" and "no leaks found" in done.stderr

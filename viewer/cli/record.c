@@ -19,6 +19,8 @@ static enum judgement judge(struct options *options, const struct record_result 
     struct run *run = run_open_unverified(recording->path, error);
     if (!run)
         return JUDGED_BROKEN;
+    if (!(options->fail_on & SHOW(REACHABLE)))
+        suppressions_disregard_reachable(&options->suppressions);
     run_suppress(run, &options->suppressions);
     struct result result = {0};
     run_query(run, &(struct query){0}, &result, NULL);

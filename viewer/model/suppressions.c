@@ -310,6 +310,15 @@ void suppressions_add_built_in(struct suppressions *set)
         set->entries.at[i].built_in = true;
 }
 
+void suppressions_disregard_reachable(struct suppressions *set)
+{
+    array_each(entry, &set->entries)
+        if (!entry->built_in)
+            return;
+    array_each(entry, &set->entries)
+        entry->states &= ~BIT(STATE_REACHABLE);
+}
+
 void suppressions_free(struct suppressions *set)
 {
     array_free(&set->entries);

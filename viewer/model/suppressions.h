@@ -45,4 +45,7 @@ bool suppressions_parse(struct suppressions *set, const char *name, const char *
                         struct error *error);
 /* Adds the entries for the noise of language runtimes and system libraries. */
 void suppressions_add_built_in(struct suppressions *set);
+/* For a caller that has no use for the sum of the reachable blocks. If all entries are built in, they stop hiding such
+ * blocks, whose stacks then need not be read. */
+void suppressions_disregard_reachable(struct suppressions *set);
 void suppressions_free(struct suppressions *set);
