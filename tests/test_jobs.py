@@ -61,6 +61,14 @@ def test_the_launcher_stays_out_of_the_verdict_and_other_programs_do_not(work):
     assert made_in(work.report("--launcher"), "in_launcher")
 
 
+def test_a_program_named_like_a_launchers_daemon_is_judged(work):
+    trace = Trace()
+    trace.process("./hydra_test", parent=trace.process("/usr/bin/make"))
+    trace.make(3, "in_test")
+    write(work, trace)
+    work.leaktrail("report", "--error-exitcode", "4", "run.trail", status=4)
+
+
 def test_peak_is_of_the_ranks_together_and_a_mark_is_each_ranks_own(work):
     traces = [Trace(f"{rank}.trail") for rank in range(2)]
     for rank, trace in enumerate(traces):

@@ -6,7 +6,7 @@
 enum { MAX_SAMPLES = 4096 };
 
 /* The rows of a list table that no row has taken yet. */
-struct list {
+struct untaken_rows {
     const uint8_t *rows;
     size_t left;
 };
@@ -18,14 +18,14 @@ struct loader {
     struct unpacker *unpacker;
     struct table table;
     struct id_limits limits;
-    struct list lists[CATALOG_TABLES];
+    struct untaken_rows lists[CATALOG_TABLES];
     byte_list rows;
 };
 
 static const void *take(struct loader *loader, enum table_kind kind, size_t count)
 {
     static const uint64_t nothing;
-    struct list *list = &loader->lists[kind];
+    struct untaken_rows *list = &loader->lists[kind];
     if (!count || count > list->left)
         return count ? NULL : &nothing;
     const void *rows = list->rows;
@@ -174,15 +174,17 @@ static bool load_span(struct loader *loader, const void *row)
                               .births = span->births,
                               .deaths = span->deaths,
                               .chunk = span->chunk};
-    uint64_t events = (uint64_t)span->births + span->deaths;
+    uint64_t events = (uint64_t)span->births + span->deaths, end = next.position + events;
     const struct data_chunk *chunk = claim_chunk(loader->file, span->chunk);
-    if (!span->process || !chunk || !events || events > MAX_DATA_ROWS ||
-        events > (uint64_t)chunk->size * WEIGHT_PER_BYTE || next.position + events > 2 * (next.before + next.births) ||
-        span->time < last.time || span->totals.peak_position > next.position + events)
+    if (!span->process || !chunk)
+        return false;
+    bool fits_its_chunk = events && events <= MAX_DATA_ROWS && events <= (uint64_t)chunk->size * WEIGHT_PER_BYTE;
+    uint64_t births = next.before + next.births, deaths = end - births;
+    if (!fits_its_chunk || deaths > births || span->time < last.time || span->totals.peak_position > end)
         return false;
     array_push(&index->spans, next);
     process->totals = span->totals;
-    process->totals.events = next.position + events;
+    process->totals.events = end;
     reach_time(loader->trace, span->time);
     return true;
 }
@@ -259,7 +261,7 @@ static bool load_list(struct loader *loader)
                           : table->kind == TABLE_SYMBOLS ? &file->symbols
                                                          : &file->arena;
     uint8_t *rows = arena_alloc(arena, table->rows * schema_row_size(table->kind));
-    loader->lists[table->kind] = (struct list){rows, table->rows};
+    loader->lists[table->kind] = (struct untaken_rows){rows, table->rows};
     return schema_unpack(loader->unpacker, table, &loader->limits, rows);
 }
 

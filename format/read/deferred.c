@@ -32,7 +32,7 @@ void deferred_note(struct trace *trace, const struct data_chunk *catalog, const 
 }
 
 /* Fills in the zeroed `rows` of a slice. */
-static bool read_slice(struct reading *reading, enum table_kind kind, const struct slice *slice, void *rows)
+static bool read_slice(struct trace_reading *reading, enum table_kind kind, const struct slice *slice, void *rows)
 {
     if (!reading_payload(reading, &slice->catalog))
         return false;
@@ -65,7 +65,7 @@ static void decode_slice(struct trace *trace, enum table_kind kind, struct slice
 {
     void *all = rows_of(trace, kind)->at, *rows = (char *)all + slice->first * schema_row_size(kind);
     size_t bytes = (slice->end - slice->first) * schema_row_size(kind);
-    struct reading reading = reading_begin(trace, NULL);
+    struct trace_reading reading = reading_begin(trace, NULL);
     memset(rows, 0, bytes);
     if (!read_slice(&reading, kind, slice, rows) ||
         (kind == TABLE_STACKS && !turn_distances_into_callers(all, slice))) {
@@ -98,7 +98,7 @@ void trace_decode_rows(const struct trace *trace, const struct deferred_rows *ro
     decode_block(trace->file->trace, rows == &trace->stacks ? TABLE_STACKS : TABLE_SITES, id / DEFERRED_BLOCK);
 }
 
-static void decode_type_slice(struct reading *reading, struct slice *slice)
+static void decode_type_slice(struct trace_reading *reading, struct slice *slice)
 {
     size_t count = slice->end - slice->first;
     struct type_row *rows = memory_zeroed(count, sizeof *rows);
@@ -124,7 +124,7 @@ static void decode_types(struct trace *trace)
         file->types.count = file->types.capacity = trace->sites.count;
     }
     array_resize(&file->types, trace->sites.count);
-    struct reading reading = reading_begin(trace, NULL);
+    struct trace_reading reading = reading_begin(trace, NULL);
     array_each(slice, &file->type_slices)
         if (!slice->decoded)
             decode_type_slice(&reading, slice);

@@ -29,7 +29,7 @@ static bool read_at(int fd, uint8_t *bytes, size_t size, uint64_t offset)
     return true;
 }
 
-bool reading_payload(struct reading *reading, const struct data_chunk *chunk)
+bool reading_payload(struct trace_reading *reading, const struct data_chunk *chunk)
 {
     byte_list *payload = &reading->payload;
     array_reserve(payload, chunk->size);
@@ -50,14 +50,14 @@ struct id_limits file_id_limits(const struct trace *trace)
     }};
 }
 
-struct reading reading_begin(struct trace *trace, const struct progress *progress)
+struct trace_reading reading_begin(struct trace *trace, const struct progress *progress)
 {
     /* Without O_NONBLOCK, opening a FIFO would wait for a writer. */
     int fd = open(trace->path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-    return (struct reading){.trace = trace, .fd = fd, .limits = file_id_limits(trace), .progress = progress};
+    return (struct trace_reading){.trace = trace, .fd = fd, .limits = file_id_limits(trace), .progress = progress};
 }
 
-void reading_end(struct reading *reading)
+void reading_end(struct trace_reading *reading)
 {
     if (reading->fd >= 0)
         close(reading->fd);
@@ -66,25 +66,25 @@ void reading_end(struct reading *reading)
     block_free(&reading->block);
 }
 
-bool reading_fail(struct reading *reading)
+bool reading_fail(struct trace_reading *reading)
 {
     reading->trace->condition = TRACE_DAMAGED;
     return false;
 }
 
-bool reading_advance(struct reading *reading, uint64_t amount)
+bool reading_advance(struct trace_reading *reading, uint64_t amount)
 {
     const struct progress *progress = reading->progress;
     reading->done = amount < reading->total - reading->done ? reading->done + amount : reading->total;
     return !progress || progress->report(progress->context, reading->done, reading->total);
 }
 
-bool reading_fetch(struct reading *reading, chunk_id chunk)
+bool reading_fetch(struct trace_reading *reading, chunk_id chunk)
 {
     return reading_payload(reading, &reading->trace->file->chunks.at[chunk]) || reading_fail(reading);
 }
 
-static bool read_block(struct reading *reading, process_id process, chunk_id chunk, enum block_parts parts)
+static bool read_block(struct trace_reading *reading, process_id process, chunk_id chunk, enum block_parts parts)
 {
     if (!reading_fetch(reading, chunk) ||
         !block_unpack(&reading->block, &reading->unpacker, &reading->payload, parts, &reading->limits))
@@ -95,7 +95,8 @@ static bool read_block(struct reading *reading, process_id process, chunk_id chu
     return true;
 }
 
-bool reading_span(struct reading *reading, process_id process, const struct event_span *span, enum block_parts parts)
+bool reading_span(struct trace_reading *reading, process_id process, const struct event_span *span,
+                  enum block_parts parts)
 {
     struct event_block *block = &reading->block;
     block->is_piece = false;
@@ -113,8 +114,8 @@ bool reading_span(struct reading *reading, process_id process, const struct even
            reading_fail(reading);
 }
 
-bool reading_objects(struct reading *reading, process_id process, const struct event_span *span, enum block_parts parts,
-                     object_list *objects)
+bool reading_objects(struct trace_reading *reading, process_id process, const struct event_span *span,
+                     enum block_parts parts, object_list *objects)
 {
     if (!reading_span(reading, process, span, parts))
         return false;
@@ -123,13 +124,13 @@ bool reading_objects(struct reading *reading, process_id process, const struct e
     return true;
 }
 
-bool reading_piece(struct reading *reading, process_id process, chunk_id chunk)
+bool reading_piece(struct trace_reading *reading, process_id process, chunk_id chunk)
 {
     reading->block.is_piece = true;
     return read_block(reading, process, chunk, BLOCK_BIRTHS);
 }
 
-static void load_chunk(struct reading *reading, uint32_t kind, struct data_chunk chunk)
+static void load_chunk(struct trace_reading *reading, uint32_t kind, struct data_chunk chunk)
 {
     struct trace_file *file = reading->trace->file;
     if (chunk.damaged)
@@ -144,7 +145,7 @@ static void load_chunk(struct reading *reading, uint32_t kind, struct data_chunk
 }
 
 /* A network file system may show the size of a growing file before its bytes, so there a bad chunk is tried again. */
-static void load_chunks(struct reading *reading, uint64_t size, bool growing)
+static void load_chunks(struct trace_reading *reading, uint64_t size, bool growing)
 {
     struct trace_file *file = reading->trace->file;
     uint64_t verified = 0;
@@ -181,7 +182,7 @@ static bool is_being_written(int fd)
 }
 
 /* Loads the chunks that have not been loaded yet, and sets the condition. */
-static void catch_up(struct reading *reading)
+static void catch_up(struct trace_reading *reading)
 {
     struct trace *trace = reading->trace;
     /* The size is taken second, so that a writer that finishes in between does not seem to have died. */
@@ -197,7 +198,7 @@ static void catch_up(struct reading *reading)
         trace->condition = growing ? TRACE_GROWING : TRACE_CUT;
 }
 
-static bool read_file_header(struct reading *reading, struct error *error)
+static bool read_file_header(struct trace_reading *reading, struct error *error)
 {
     const char *path = reading->trace->path;
     struct stat status;
@@ -247,7 +248,7 @@ static struct trace *open_trace(const char *path, uint64_t verified_bytes, struc
 {
     struct trace *trace = new_trace(path);
     trace->file->verified_bytes = verified_bytes;
-    struct reading reading = reading_begin(trace, NULL);
+    struct trace_reading reading = reading_begin(trace, NULL);
     bool readable = read_file_header(&reading, error);
     if (readable)
         catch_up(&reading);
@@ -274,7 +275,7 @@ bool trace_refresh(struct trace *trace)
     uint64_t offset = trace->file->offset;
     if (condition == TRACE_COMPLETE)
         return false;
-    struct reading reading = reading_begin(trace, NULL);
+    struct trace_reading reading = reading_begin(trace, NULL);
     catch_up(&reading);
     reading_end(&reading);
     return trace->condition != condition || trace->file->offset != offset;
@@ -284,7 +285,7 @@ void trace_verify(struct trace *trace)
 {
     if (!trace->file->unverified.count)
         return;
-    struct reading reading = reading_begin(trace, NULL);
+    struct trace_reading reading = reading_begin(trace, NULL);
     array_each(chunk, &trace->file->unverified)
         if (!reading_payload(&reading, chunk))
             reading_fail(&reading);

@@ -77,7 +77,7 @@ void deferred_note(struct trace *trace, const struct data_chunk *catalog, const 
 void deferred_forget(struct trace *trace);
 
 /* The descriptor and the buffers of one call of reader.h. */
-struct reading {
+struct trace_reading {
     struct trace *trace;
     int fd;
     struct id_limits limits;
@@ -88,23 +88,24 @@ struct reading {
     uint64_t done, total;
 };
 
-struct reading reading_begin(struct trace *trace, const struct progress *progress);
-void reading_end(struct reading *reading);
+struct trace_reading reading_begin(struct trace *trace, const struct progress *progress);
+void reading_end(struct trace_reading *reading);
 /* Reads a chunk into `payload`, and tells whether its checksum is right. */
-bool reading_payload(struct reading *reading, const struct data_chunk *chunk);
+bool reading_payload(struct trace_reading *reading, const struct data_chunk *chunk);
 /* The same for a data chunk, noting any damage. */
-bool reading_fetch(struct reading *reading, chunk_id chunk);
+bool reading_fetch(struct trace_reading *reading, chunk_id chunk);
 /* Reads parts of a span into `block`. */
-bool reading_span(struct reading *reading, process_id process, const struct event_span *span, enum block_parts parts);
+bool reading_span(struct trace_reading *reading, process_id process, const struct event_span *span,
+                  enum block_parts parts);
 /* The same for parts that include the births, which replace the contents of `objects`. */
-bool reading_objects(struct reading *reading, process_id process, const struct event_span *span, enum block_parts parts,
-                     object_list *objects);
+bool reading_objects(struct trace_reading *reading, process_id process, const struct event_span *span,
+                     enum block_parts parts, object_list *objects);
 /* Reads a piece of a checkpoint into `block`. */
-bool reading_piece(struct reading *reading, process_id process, chunk_id chunk);
+bool reading_piece(struct trace_reading *reading, process_id process, chunk_id chunk);
 /* Counts work towards `total`; returns false when the caller cancels. */
-bool reading_advance(struct reading *reading, uint64_t amount);
+bool reading_advance(struct trace_reading *reading, uint64_t amount);
 /* Marks the trace as damaged, and returns false. */
-bool reading_fail(struct reading *reading);
+bool reading_fail(struct trace_reading *reading);
 
 /* The lowest `index` below `count` that meets `condition`, which all higher ones meet too; otherwise `count`. */
 /* NOLINTBEGIN(bugprone-macro-parentheses): `index` is a name being declared. */
@@ -134,4 +135,4 @@ size_t span_of_birth(const struct process_index *index, object_id object);
 /* How many of the first `events` events of a block are deaths. */
 size_t deaths_among(const struct event_block *block, size_t events);
 /* Does the work of trace_live_at, for a position that exists. */
-bool read_live(struct reading *reading, process_id process, uint64_t position, object_list *live);
+bool read_live(struct trace_reading *reading, process_id process, uint64_t position, object_list *live);

@@ -14,11 +14,15 @@ static struct event locate(const struct event_block *block, const struct event_s
         while (others < block->dead.count && block->dead_after.at[others] <= index)
             others++;
     stack_id stack = death && block->dead_stacks.count ? (stack_id)block->dead_stacks.at[index] : 0;
-    return (struct event){span->position + index + others + 1, run->time, run->thread, death, stack, {0}};
+    return (struct event){.position = span->position + index + others + 1,
+                          .time = run->time,
+                          .thread = run->thread,
+                          .death = death,
+                          .death_stack = stack};
 }
 
 /* An unreadable checkpoint counts as not listing the object. */
-static bool is_listed(struct reading *reading, process_id process, struct pieces pieces, object_id object)
+static bool is_listed(struct trace_reading *reading, process_id process, struct pieces pieces, object_id object)
 {
     const number_list *ids = &reading->block.ids;
     size_t found =
@@ -33,7 +37,7 @@ static bool is_listed(struct reading *reading, process_id process, struct pieces
 }
 
 /* The first span that may hold the death of an object: the one after the last checkpoint that lists it. */
-static size_t skip_lifetime(struct reading *reading, process_id process, size_t birth_span, object_id object)
+static size_t skip_lifetime(struct trace_reading *reading, process_id process, size_t birth_span, object_id object)
 {
     const struct process_index *index = &reading->trace->file->processes.at[process];
     const struct checkpoint *checkpoints = index->checkpoints.at;
@@ -43,7 +47,7 @@ static size_t skip_lifetime(struct reading *reading, process_id process, size_t 
     return gone && checkpoints[gone - 1].spans > birth_span ? checkpoints[gone - 1].spans : birth_span;
 }
 
-static bool find_death(struct reading *reading, process_id process, const struct event_span *span,
+static bool find_death(struct trace_reading *reading, process_id process, const struct event_span *span,
                        const struct event_span *end, const struct object *object, struct event *death)
 {
     const struct event_block *block = &reading->block;
@@ -70,7 +74,7 @@ bool trace_life_of(struct trace *trace, process_id process, object_id object, st
     if (!object || found == index->spans.count)
         return true;
     const struct event_span *span = &index->spans.at[found];
-    struct reading reading = reading_begin(trace, progress);
+    struct trace_reading reading = reading_begin(trace, progress);
     object_list objects = {0};
     bool done = reading_objects(&reading, process, span, BLOCK_ALL, &objects);
     if (done) {

@@ -19,7 +19,7 @@ struct elders {
 };
 
 struct replay {
-    struct reading reading;
+    struct trace_reading reading;
     process_id process;
     uint64_t from, to;
     struct elders elders;
@@ -150,7 +150,12 @@ static inline void emit(struct replay *replay, uint64_t position, const struct e
 {
     if (position <= replay->from)
         return;
-    replay->batch[replay->batched++] = (struct event){position, run->time, run->thread, death, stack, *object};
+    replay->batch[replay->batched++] = (struct event){.position = position,
+                                                      .time = run->time,
+                                                      .thread = run->thread,
+                                                      .death = death,
+                                                      .death_stack = stack,
+                                                      .object = *object};
     if (replay->batched == BATCH_EVENTS)
         deliver(replay);
 }
@@ -215,7 +220,12 @@ bool trace_replay(struct trace *trace, process_id process, uint64_t from, uint64
     const struct event_span *span = &index->spans.at[span_at(index, from)],
                             *end = &index->spans.at[span_at(index, to - 1) + 1];
     struct replay *replay = memory_zeroed(1, sizeof *replay);
-    *replay = (struct replay){reading_begin(trace, progress), process, from, to, .visit = visit, .context = context};
+    *replay = (struct replay){.reading = reading_begin(trace, progress),
+                              .process = process,
+                              .from = from,
+                              .to = to,
+                              .visit = visit,
+                              .context = context};
     replay->reading.total = end - span;
     bool done = gather_elders(replay, span, end);
     for (; done && span < end && !replay->stopped; span++) {

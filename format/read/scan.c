@@ -9,7 +9,7 @@ struct kept_nodes {
 };
 
 struct scan_reading {
-    struct reading reading;
+    struct trace_reading reading;
     const struct scan *scan;
     struct scan_graph *graph;
     scan_filter *keep;

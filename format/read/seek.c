@@ -23,7 +23,7 @@ static uint64_t clamp_position(const struct trace *trace, process_id process, ui
 }
 
 /* Reads parts of the span with the event that leads to `position`, which exists and is not 0. */
-static const struct event_span *read_span_before(struct reading *reading, process_id process, uint64_t position,
+static const struct event_span *read_span_before(struct trace_reading *reading, process_id process, uint64_t position,
                                                  enum block_parts parts)
 {
     const struct process_index *index = &reading->trace->file->processes.at[process];
@@ -40,7 +40,7 @@ uint64_t trace_position_at(struct trace *trace, process_id process, uint64_t tim
     if (found == index->spans.count)
         return trace->processes.at[process].totals.events;
     uint64_t position = index->spans.at[found].position;
-    struct reading reading = reading_begin(trace, NULL);
+    struct trace_reading reading = reading_begin(trace, NULL);
     read_span_before(&reading, process, position + 1, BLOCK_RUNS);
     array_each(run, &reading.block.runs)
         position += run->time <= time ? run->births + run->deaths : 0;
@@ -53,7 +53,7 @@ uint64_t trace_time_at(struct trace *trace, process_id process, uint64_t positio
     position = clamp_position(trace, process, position);
     if (!position)
         return trace->processes.at[process].process.began;
-    struct reading reading = reading_begin(trace, NULL);
+    struct trace_reading reading = reading_begin(trace, NULL);
     const struct event_span *span = read_span_before(&reading, process, position, BLOCK_RUNS);
     uint64_t time = span->time, reached = span->position;
     array_each(run, &reading.block.runs) {
@@ -69,7 +69,7 @@ object_id trace_births_at(struct trace *trace, process_id process, uint64_t posi
     position = clamp_position(trace, process, position);
     if (!position)
         return 0;
-    struct reading reading = reading_begin(trace, NULL);
+    struct trace_reading reading = reading_begin(trace, NULL);
     const struct event_span *span = read_span_before(&reading, process, position, BLOCK_DEATHS);
     size_t events = position - span->position, births = events - deaths_among(&reading.block, events);
     reading_end(&reading);
@@ -78,7 +78,7 @@ object_id trace_births_at(struct trace *trace, process_id process, uint64_t posi
 
 /* A seek reads the spans after the last checkpoint twice: first their deaths, then the births that outlast those. */
 struct seek {
-    struct reading *reading;
+    struct trace_reading *reading;
     process_id process;
     uint64_t position;
     struct pieces checkpoint;
@@ -128,7 +128,7 @@ static bool keep_survivors(struct seek *seek, size_t births, object_id highest)
 
 static bool read_births(struct seek *seek, object_id checkpoint_births)
 {
-    struct reading *reading = seek->reading;
+    struct trace_reading *reading = seek->reading;
     for (size_t piece = 0; piece < seek->checkpoint.count; piece++)
         if (!reading_piece(reading, seek->process, seek->checkpoint.at[piece]) ||
             !keep_survivors(seek, reading->block.sites.count, checkpoint_births) || !reading_advance(reading, 1))
@@ -169,7 +169,7 @@ static bool seek_live(struct seek *seek)
     return done;
 }
 
-bool read_live(struct reading *reading, process_id process, uint64_t position, object_list *live)
+bool read_live(struct trace_reading *reading, process_id process, uint64_t position, object_list *live)
 {
     live->count = 0;
     if (seek_live(&(struct seek){.reading = reading, .process = process, .position = position, .live = live}))
@@ -181,7 +181,7 @@ bool read_live(struct reading *reading, process_id process, uint64_t position, o
 bool trace_visit_live(struct trace *trace, process_id process, uint64_t position, object_visitor *visit, void *context,
                       const struct progress *progress)
 {
-    struct reading reading = reading_begin(trace, progress);
+    struct trace_reading reading = reading_begin(trace, progress);
     object_list batch = {0};
     bool done = seek_live(&(struct seek){.reading = &reading,
                                          .process = process,
@@ -197,7 +197,7 @@ bool trace_visit_live(struct trace *trace, process_id process, uint64_t position
 bool trace_live_at(struct trace *trace, process_id process, uint64_t position, object_list *live,
                    const struct progress *progress)
 {
-    struct reading reading = reading_begin(trace, progress);
+    struct trace_reading reading = reading_begin(trace, progress);
     bool done = read_live(&reading, process, clamp_position(trace, process, position), live);
     reading_end(&reading);
     return done;

@@ -11,7 +11,7 @@
 #include <unistd.h>
 
 #include "format/writer.h"
-#include "viewer/model/objects.h"
+#include "viewer/model/made.h"
 #include "viewer/model/timeline.h"
 
 enum { TRACES = 2, PROCESSES = 2 * TRACES, SITES = 12, THREADS = 3, EVENTS = 6000, QUERIES = 400, TRACE_OFFSET = 700 };
@@ -260,7 +260,7 @@ static struct run *write_long_list(void)
     site_id site = writer_site(writer, &(struct site){0});
     process_id process = writer_process(writer, 0, &(struct process){.ended = LIST_LENGTH + 1, .finished = true});
     struct stream *stream = stream_open(writer, process, 0);
-    for (uint64_t time = 1; time <= LIST_LENGTH; time++) {
+    for (uint64_t time = 0; time < LIST_LENGTH; time++) {
         stream_time(stream, time);
         stream_allocate(stream, site, 8);
     }
@@ -277,16 +277,16 @@ static void test_a_scan_that_made_room_for_a_long_list_comes_back(void **state)
     (void)state;
     struct run *run = write_long_list();
     struct query end = {.show = SHOW_ALL},
-                 before = {.at = moment_at_time(LIST_LENGTH - 1), .show = SHOW_ALL, .hindsight = true};
+                 before = {.at = moment_at_time(LIST_LENGTH - 2), .show = SHOW_ALL, .hindsight = true};
     item_list items = {0};
     struct result result = {0};
     struct object_detail detail = {0};
     assert_true(run_list_objects(run, &end, NULL, &items, NULL));
     assert_int_equal(items.count, LIST_LENGTH);
     array_each(item, &items)
-        assert_true(item->born == item->key.id && item->holds.count == (size_t)(item - items.at));
+        assert_true(item->born == item->key.id - 1 && item->holds.count == (size_t)(item - items.at));
     assert_true(run_inspect(run, &end.at, items.at[LIST_LENGTH - 3].key, &detail, NULL));
-    assert_true(detail.live && detail.holders.count == 2 && detail.item.born == LIST_LENGTH - 2);
+    assert_true(detail.live && detail.holders.count == 2 && detail.item.born == LIST_LENGTH - 3);
     for (int round = 0; round < 2; round++) {
         assert_true(run_list_objects(run, &before, NULL, &items, NULL));
         assert_true(items.count == LIST_LENGTH - 1 && array_last(&items)->state == STATE_REACHABLE);
@@ -306,6 +306,38 @@ static bool cancel_later(void *context, uint64_t done, uint64_t total)
 {
     assert_true(done <= total);
     return --*(int *)context > 0;
+}
+
+static void test_a_range_from_the_start_has_the_first_birth(void **state)
+{
+    (void)state;
+    struct run *run = write_long_list();
+    struct query query = {.show = SHOW_ALL,
+                          .filter = {.ranged = true, .born_after = moment_at_time(0), .born_until = moment_at_time(9)}};
+    struct result result = {0};
+    assert_true(run_query(run, &query, &result, NULL));
+    assert_int_equal(result.shown.count, 10);
+    assert_true(run_query_made(run, &query, &result, NULL));
+    assert_int_equal(result.shown.count, 10);
+    result_free(&result);
+    run_close(run);
+    unlink("list.trail");
+}
+
+static void test_a_pass_over_many_objects_can_be_cancelled(void **state)
+{
+    (void)state;
+    struct run *run = write_long_list();
+    struct query query = {.show = SHOW_ALL};
+    struct result result = {0};
+    item_list items = {0};
+    assert_false(run_query(run, &query, &result, &(struct progress){cancel_later, &(int){3}}));
+    assert_false(run_list_objects(run, &query, NULL, &items, &(struct progress){cancel_later, &(int){3}}));
+    assert_true(run_query(run, &query, &result, NULL));
+    assert_int_equal(result.shown.count, LIST_LENGTH);
+    result_free(&result);
+    run_close(run);
+    unlink("list.trail");
 }
 
 static void test_a_cancelled_query_keeps_the_earlier_result_and_spoils_no_later_one(void **state)
@@ -331,6 +363,8 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_queries_equal_a_naive_replay),
         cmocka_unit_test(test_a_scan_that_made_room_for_a_long_list_comes_back),
+        cmocka_unit_test(test_a_range_from_the_start_has_the_first_birth),
+        cmocka_unit_test(test_a_pass_over_many_objects_can_be_cancelled),
         cmocka_unit_test(test_the_peak_of_one_process_is_exact),
         cmocka_unit_test(test_a_cancelled_query_keeps_the_earlier_result_and_spoils_no_later_one),
     };

@@ -87,21 +87,23 @@ static void add_change(struct diff *diff, const struct suspect *old, const struc
         kind = count > 0 || bytes > 0 ? CHANGE_GREW : CHANGE_SHRANK;
     }
     const struct suspect *either = new ?: old;
-    array_push(&diff->changes,
-               (struct change){
-                   kind, either->category, either->is_check, {side_of(old, &diff->arena), side_of(new, &diff->arena)}});
+    array_push(&diff->changes, (struct change){.kind = kind,
+                                               .category = either->category,
+                                               .is_check = either->is_check,
+                                               .sides = {side_of(old, &diff->arena), side_of(new, &diff->arena)}});
 }
 
-static uint64_t distance(uint64_t a, uint64_t b)
+static uint64_t changed_bytes(const struct change *change)
 {
-    return a > b ? a - b : b - a;
+    uint64_t old = change->sides[OLD].tally.bytes, new = change->sides[NEW].tally.bytes;
+    return old > new ? old - new : new - old;
 }
 
 static int compare_changes(const void *left, const void *right)
 {
     const struct change *a = left, *b = right;
     return ORDER(a->kind, b->kind) ?: ORDER(category_rank(a->category), category_rank(b->category))
-               ?: ORDER(distance(b->sides[OLD].tally.bytes, b->sides[NEW].tally.bytes), distance(a->sides[OLD].tally.bytes, a->sides[NEW].tally.bytes))
+               ?: ORDER(changed_bytes(b), changed_bytes(a))
                ?: ORDER(a->sides[change_side(a)].members[0], b->sides[change_side(b)].members[0]);
 }
 

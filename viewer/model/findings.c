@@ -4,8 +4,9 @@
 #include "viewer/model/grouping.h"
 #include "viewer/model/matcher.h"
 #include "viewer/model/ranks.h"
+#include "viewer/model/sieve.h"
 
-struct collection {
+struct finding_collector {
     struct selection *selection;
     struct result *result;
     struct sieve sieve;
@@ -13,13 +14,13 @@ struct collection {
     struct map positions; /* by process: where it stands, plus one */
 };
 
-static bool has_happened(struct collection *collection, uint32_t process, const struct check *check)
+static bool has_happened(struct finding_collector *collector, uint32_t process, const struct check *check)
 {
-    const struct moment *at = &collection->selection->query->at;
-    struct run *run = collection->selection->run;
+    const struct moment *at = &collector->selection->query->at;
+    struct run *run = collector->selection->run;
     if (at->kind == MOMENT_END)
         return true;
-    uint64_t *position = map_put(&collection->positions, process);
+    uint64_t *position = map_put(&collector->positions, process);
     if (!*position)
         *position = moment_standing(run, at, process).position + 1;
     /* A check lies between two events, so the time decides while the process stands just there. */
@@ -27,25 +28,27 @@ static bool has_happened(struct collection *collection, uint32_t process, const 
            (check->position + 1 == *position && run_time(run, process, check->time) <= at->time);
 }
 
-static bool passes_filter(struct collection *collection, uint32_t process, const struct check *check, chain_id chain)
+static bool passes_filter(struct finding_collector *collector, uint32_t process, const struct check *check,
+                          chain_id chain)
 {
-    const struct filter *filter = collection->sieve.filter;
-    struct run *run = collection->selection->run;
+    const struct filter *filter = collector->sieve.filter;
+    struct run *run = collector->selection->run;
     if (filter->thread && filter->thread != check->thread)
         return false;
     return !filter->text || strcasestr(check_name(check->kind), filter->text) ||
            strcasestr(run_string(run, process, check->message) ?: "", filter->text) ||
-           sieve_has_text(&collection->sieve, chain);
+           sieve_has_text(&collector->sieve, chain);
 }
 
-static void add_finding(struct collection *collection, uint32_t process, const struct check *check, chain_id chain)
+static void add_finding(struct finding_collector *collector, uint32_t process, const struct check *check,
+                        chain_id chain)
 {
-    struct run *run = collection->selection->run;
-    struct result *result = collection->result;
+    struct run *run = collector->selection->run;
+    struct result *result = collector->result;
     uint64_t key = map_hash_pair(chain, check->kind << 1 | check->severity);
     for (uint32_t i = 0; i < check->related_count; i++)
         key = map_hash_pair(key, run_chain_of(run, process, check->related[i].stack));
-    uint64_t *number = map_put(&collection->findings, key);
+    uint64_t *number = map_put(&collector->findings, key);
     if (!*number) {
         array_push(&result->findings, (struct finding){.check = *check, .process = process, .chain = chain});
         *number = result->findings.count;
@@ -60,11 +63,11 @@ static void add_finding(struct collection *collection, uint32_t process, const s
     ranks_add(&finding->ranks, run->processes.at[process].rank, (struct tally){check->count, 0});
 }
 
-static void consider(struct collection *collection, uint32_t process, const struct check *check)
+static void consider(struct finding_collector *collector, uint32_t process, const struct check *check)
 {
-    struct selection *selection = collection->selection;
+    struct selection *selection = collector->selection;
     if (!scope_has(selection->run, &selection->query->filter.scope, process) ||
-        !has_happened(collection, process, check))
+        !has_happened(collector, process, check))
         return;
     uint32_t entry = match_check(selection->run, process, check);
     struct tally tally = {check->count, 0};
@@ -75,8 +78,8 @@ static void consider(struct collection *collection, uint32_t process, const stru
     enum category category = category_of_check(check);
     tally_add(&selection->totals[category], tally);
     chain_id chain = run_chain_of(selection->run, process, check->stack);
-    if (selection->query->show >> category & 1 && passes_filter(collection, process, check, chain))
-        add_finding(collection, process, check, chain);
+    if (selection->query->show >> category & 1 && passes_filter(collector, process, check, chain))
+        add_finding(collector, process, check, chain);
 }
 
 static int compare_findings(const void *left, const void *right)
@@ -88,16 +91,17 @@ static int compare_findings(const void *left, const void *right)
 
 void findings_collect(struct selection *selection, struct result *result)
 {
-    struct collection collection = {selection, result,
-                                    .sieve = {.run = selection->run, .filter = &selection->query->filter}};
+    struct finding_collector collector = {.selection = selection,
+                                          .result = result,
+                                          .sieve = {.run = selection->run, .filter = &selection->query->filter}};
     array_each(source, &selection->run->traces)
         array_each(check, &source->trace->checks)
             if (check->process)
-                consider(&collection, source->processes.at[check->process], check);
+                consider(&collector, source->processes.at[check->process], check);
     array_each(finding, &result->findings)
         ranks_settle(&finding->ranks);
     array_sort(&result->findings, compare_findings);
-    sieve_free(&collection.sieve);
-    map_free(&collection.findings);
-    map_free(&collection.positions);
+    sieve_free(&collector.sieve);
+    map_free(&collector.findings);
+    map_free(&collector.positions);
 }

@@ -2,21 +2,21 @@
 
 #include <math.h>
 
-struct layout {
+struct flame_layout {
     struct calltree *tree;
     flame_boxes *boxes;
     bool by_count;
     double columns_per_unit;
 };
 
-static double weight(const struct layout *layout, uint32_t node)
+static double weight(const struct flame_layout *layout, uint32_t node)
 {
     struct tally tally = layout->tree->nodes.at[node].tally;
     return (double)(layout->by_count ? tally.count : tally.bytes);
 }
 
 /* Edges are rounded, not widths, so that children never outgrow their parent. */
-static void place_children(struct layout *layout, uint32_t node, double before)
+static void place_children(struct flame_layout *layout, uint32_t node, double before)
 {
     struct calltree *tree = layout->tree;
     calltree_expand(tree, node);
@@ -40,7 +40,7 @@ void flame_lay_out(struct calltree *tree, uint32_t focus, int width, flame_boxes
     uint32_t node = focus;
     for (size_t i = boxes->count; i--; node = tree->nodes.at[node].parent)
         boxes->at[i] = (struct flame_box){node, 0, width};
-    struct layout layout = {tree, boxes, .by_count = tree->nodes.at[focus].tally.bytes == 0};
+    struct flame_layout layout = {tree, boxes, .by_count = tree->nodes.at[focus].tally.bytes == 0};
     if (weight(&layout, focus) > 0) {
         layout.columns_per_unit = width / weight(&layout, focus);
         place_children(&layout, focus, 0);

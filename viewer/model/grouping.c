@@ -87,7 +87,7 @@ static uint32_t find_group(struct grouper *grouper, const struct population *pop
         array_push(&grouper->result->groups, (struct group){.class = run_type(population->run, type)->class,
                                                             .state = node->state,
                                                             .type = type,
-                                                            .first = {NO_PROCESS, NO_PROCESS, 0}});
+                                                            .first.process = NO_PROCESS});
         array_push(&grouper->work, (struct group_work){.last_process = NO_PROCESS});
         *number = grouper->result->groups.count;
     }
@@ -144,12 +144,10 @@ static void add_batch(struct grouper *grouper, const struct population *populati
     grouper->work.at[batch->group].last_process = process;
     ranks_add(&group->ranks, population->run->processes.at[process].rank, batch->tally);
 
-    const char *label = run_string(population->run, process, object->label);
-    note_label(group, label, &result->arena);
+    note_label(group, run_string(population->run, process, object->label), &result->arena);
     if (group->first.process == NO_PROCESS || (group->first.process == process && object->object < group->first.id)) {
         group->first = population_key(population, batch->first);
         group->site = object->site;
-        group->label = label;
     }
     note_stack(grouper, population, batch);
 }
@@ -233,4 +231,6 @@ void grouper_finish(struct grouper *grouper)
     map_free(&grouper->groups);
     map_free(&grouper->stack_bytes);
     array_free(&grouper->work);
+    array_free(&grouper->batches);
+    map_free(&grouper->batch_numbers);
 }

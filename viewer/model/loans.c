@@ -6,7 +6,7 @@
 
 enum { EVENTS_PER_STEP = 1 << 22 };
 
-struct replay {
+struct loan_replay {
     struct loans *loans;
     struct run *run;
 };
@@ -34,7 +34,7 @@ void loans_free(struct loans *loans)
     *loans = (struct loans){0};
 }
 
-static struct lane *lane_of(const struct replay *replay, site_id site)
+static struct lane *lane_of(const struct loan_replay *replay, site_id site)
 {
     struct loans *loans = replay->loans;
     chain_id chain = run_chain_of_site(replay->run, loans->process, site);
@@ -56,7 +56,7 @@ static int column_of(const struct loans *loans, uint64_t time)
 }
 
 /* A loan counts from its first column on, and no longer after its last. */
-static void note(const struct replay *replay, const struct object *object, uint64_t trace_time, bool ends)
+static void note(const struct loan_replay *replay, const struct object *object, uint64_t trace_time, bool ends)
 {
     struct loans *loans = replay->loans;
     if (trace_site(replay->run->processes.at[loans->process].trace, object->site).class != CLASS_LOAN)
@@ -70,11 +70,11 @@ static bool note_events(void *context, const struct event *events, size_t count)
 {
     for (const struct event *event = events; event < events + count; event++)
         note(context, &event->object, event->time, event->death);
-    ((struct replay *)context)->loans->position += count;
+    ((struct loan_replay *)context)->loans->position += count;
     return true;
 }
 
-static void begin_process(struct replay *replay, const struct progress *progress)
+static void begin_process(struct loan_replay *replay, const struct progress *progress)
 {
     struct loans *loans = replay->loans;
     struct run *run = replay->run;
@@ -95,7 +95,7 @@ bool loans_step(struct loans *loans, struct run *run, const struct progress *pro
     if (loans->columns < 1 || loans->process >= run->processes.count)
         return false;
     const struct run_process *process = &run->processes.at[loans->process];
-    struct replay replay = {loans, run};
+    struct loan_replay replay = {loans, run};
     if (!loans->replaying && scope_has(run, &loans->scope, loans->process) && process->ended >= loans->from) {
         begin_process(&replay, progress);
     } else if (loans->replaying && loans->position < loans->last_position) {

@@ -1,18 +1,19 @@
 #include "viewer/model/made.h"
 
+#include "format/base/map.h"
 #include "viewer/model/caches.h"
-#include "viewer/model/filters.h"
 #include "viewer/model/ranks.h"
-#include "viewer/model/selection.h"
+#include "viewer/model/sieve.h"
+#include "viewer/model/watch.h"
 
 /* The births of one process that no filter or grouping tells apart. */
-struct batch {
+struct birth_batch {
     struct object first;
     struct tally tally;
     bool passes;
 };
 
-struct replay {
+struct birth_replay {
     struct run *run;
     const struct query *query;
     struct sieve sieve;
@@ -20,7 +21,7 @@ struct replay {
     /* Of the process being replayed. */
     uint32_t process;
     uint64_t now, last_birth; /* a time of its trace, and a position */
-    ARRAY(struct batch) batches;
+    ARRAY(struct birth_batch) batches;
     struct map batch_numbers, item_numbers; /* from 1 */
     /* Either groups or items are collected. */
     struct result *result;
@@ -29,7 +30,7 @@ struct replay {
     struct tally all;
 };
 
-static struct batch *batch_of(struct replay *replay, const struct object *object)
+static struct birth_batch *batch_of(struct birth_replay *replay, const struct object *object)
 {
     const struct filter *filter = &replay->query->filter;
     bool nameless = !trace_site_type(replay->run->processes.at[replay->process].trace, object->site).name;
@@ -38,13 +39,13 @@ static struct batch *batch_of(struct replay *replay, const struct object *object
     uint64_t *number = map_put(&replay->batch_numbers, key);
     if (!*number) {
         bool passes = sieve_passes(&replay->sieve, replay->process, object->site, object->size, object->label);
-        array_push(&replay->batches, (struct batch){.first = *object, .passes = passes});
+        array_push(&replay->batches, (struct birth_batch){.first = *object, .passes = passes});
         *number = replay->batches.count;
     }
     return &replay->batches.at[*number - 1];
 }
 
-static void list_birth(struct replay *replay, const struct object *object)
+static void list_birth(struct birth_replay *replay, const struct object *object)
 {
     uint32_t process = replay->process;
     array_push(replay->items, (struct item){.key = {process, process, object->id},
@@ -56,13 +57,13 @@ static void list_birth(struct replay *replay, const struct object *object)
     *map_put(&replay->item_numbers, object->id) = replay->items->count;
 }
 
-static void note_birth(struct replay *replay, const struct object *object)
+static void note_birth(struct birth_replay *replay, const struct object *object)
 {
     const struct filter *filter = &replay->query->filter;
     uint64_t age = replay->now > object->born ? replay->now - object->born : 0;
     if (!filter_passes_size(filter, object->size) || !filter_passes_birth(filter, object->thread, age))
         return;
-    struct batch *batch = batch_of(replay, object);
+    struct birth_batch *batch = batch_of(replay, object);
     if (!batch->passes)
         return;
     tally_add(&batch->tally, (struct tally){1, object->size});
@@ -73,7 +74,7 @@ static void note_birth(struct replay *replay, const struct object *object)
 
 static bool note_events(void *context, const struct event *events, size_t count)
 {
-    struct replay *replay = context;
+    struct birth_replay *replay = context;
     for (const struct event *event = events; event < events + count; event++) {
         uint64_t listed = event->death ? map_get(&replay->item_numbers, event->object.id) : 0;
         if (listed)
@@ -84,7 +85,7 @@ static bool note_events(void *context, const struct event *events, size_t count)
     return true;
 }
 
-static void add_batch(struct replay *replay, const struct batch *batch)
+static void add_batch(struct birth_replay *replay, const struct birth_batch *batch)
 {
     struct run *run = replay->run;
     uint32_t process = replay->process;
@@ -111,13 +112,13 @@ static void add_batch(struct replay *replay, const struct batch *batch)
     ranks_add(&group->ranks, run->processes.at[process].rank, batch->tally);
 }
 
-static void replay_process(struct replay *replay)
+static void replay_process(struct birth_replay *replay)
 {
     struct run *run = replay->run;
     const struct query *query = replay->query;
     const struct filter *filter = &query->filter;
     const struct run_process *process = &run->processes.at[replay->process];
-    uint64_t from = filter->ranged ? moment_standing(run, &filter->born_after, replay->process).position : 0;
+    uint64_t from = filter->ranged ? filter_range_start(run, filter, replay->process) : 0;
     uint64_t to = moment_standing(run, &query->at, replay->process).position;
     replay->last_birth = filter->ranged ? moment_standing(run, &filter->born_until, replay->process).position : to;
     replay->now = run_trace_time(run, replay->process, query->at.kind == MOMENT_END ? process->ended : query->at.time);
@@ -131,7 +132,7 @@ static void replay_process(struct replay *replay)
     map_free(&replay->item_numbers);
 }
 
-static bool replay_all(struct replay *replay, const struct progress *progress)
+static bool replay_all(struct birth_replay *replay, const struct progress *progress)
 {
     struct run *run = replay->run;
     populations_free(run); /* a replay needs about as much memory as they hold */
@@ -149,8 +150,8 @@ static bool replay_all(struct replay *replay, const struct progress *progress)
 
 bool run_query_made(struct run *run, const struct query *query, struct result *result, const struct progress *progress)
 {
-    struct result fresh = {.query = *query};
-    struct replay replay = {run, query, .result = &fresh};
+    struct result fresh = result_begin(query);
+    struct birth_replay replay = {.run = run, .query = query, .result = &fresh};
     bool finished = replay_all(&replay, progress);
     fresh.shown = replay.all;
     array_each(group, &fresh.groups)
@@ -164,7 +165,7 @@ bool run_query_made(struct run *run, const struct query *query, struct result *r
 bool run_list_made(struct run *run, const struct query *query, item_list *items, struct tally *all,
                    const struct progress *progress)
 {
-    struct replay replay = {run, query, .items = items};
+    struct birth_replay replay = {.run = run, .query = query, .items = items};
     items->count = 0;
     bool finished = replay_all(&replay, progress);
     *all = replay.all;

@@ -46,7 +46,7 @@ struct trace_matches {
 };
 
 /* One search: the tables of the run and of one trace. */
-struct search {
+struct stack_search {
     struct matcher *matcher;
     struct trace_matches *matches;
     const struct trace *trace;
@@ -94,7 +94,7 @@ static void add_keys(struct matcher *matcher, enum pattern_kind kind, const char
         array_push(&matcher->keys, (struct trie_key){*glob, 0});
 }
 
-static uint64_t keep_keys(const struct search *search, size_t first)
+static uint64_t keep_keys(const struct stack_search *search, size_t first)
 {
     size_t count = search->matcher->keys.count - first;
     struct key_list *list = arena_alloc(&search->matches->arena, sizeof *list + count * sizeof *list->at);
@@ -104,7 +104,7 @@ static uint64_t keep_keys(const struct search *search, size_t first)
 }
 
 /* For the path of a module or source file. */
-static void add_path_keys(const struct search *search, enum pattern_kind kind, string_id path, uint32_t line)
+static void add_path_keys(const struct stack_search *search, enum pattern_kind kind, string_id path, uint32_t line)
 {
     struct matcher *matcher = search->matcher;
     uint64_t *known = map_put(&search->matches->text_keys, (uint64_t)path << 8 | kind);
@@ -123,7 +123,8 @@ static void add_path_keys(const struct search *search, enum pattern_kind kind, s
     }
 }
 
-static void add_function_keys(const struct search *search, const struct symbol *symbol, bool inlined, bool startup)
+static void add_function_keys(const struct stack_search *search, const struct symbol *symbol, bool inlined,
+                              bool startup)
 {
     struct matcher *matcher = search->matcher;
     struct arena *arena = &search->matches->arena;
@@ -148,7 +149,7 @@ static void add_function_keys(const struct search *search, const struct symbol *
     }
 }
 
-static const struct key_list *keys_of_call(const struct search *search, frame_id id, uint32_t index, bool startup)
+static const struct key_list *keys_of_call(const struct stack_search *search, frame_id id, uint32_t index, bool startup)
 {
     uint64_t *known = map_put(&search->matches->call_keys, (uint64_t)id << 32 | index << 1 | startup);
     if (*known)
@@ -226,7 +227,7 @@ static bool is_allocator_target(unsigned target)
     return target < TARGET_CLASSES || (target >= TARGET_CHECKS && target <= TARGET_CHECKS + CHECK_MISMATCHED_FREE);
 }
 
-static struct trie_cursor *step_frame(const struct search *search, uint32_t state, frame_id id, bool startup)
+static struct trie_cursor *step_frame(const struct stack_search *search, uint32_t state, frame_id id, bool startup)
 {
     struct matcher *matcher = search->matcher;
     const struct trace_frame *frame = &search->trace->frames.at[id];
@@ -255,15 +256,14 @@ static uint32_t intern_state(struct matcher *matcher, const struct trie_cursor *
     uint64_t *id = map_put(&matcher->state_ids, map_hash_pair(hash, cursor->target));
     if (!*id) {
         struct trie_cursor copy = {.target = cursor->target};
-        array_each(node, &cursor->nodes)
-            array_push(&copy.nodes, *node);
+        array_append(&copy.nodes, &cursor->nodes);
         *id = matcher->states.count;
         array_push(&matcher->states, copy);
     }
     return *id;
 }
 
-static struct outcome follow(const struct search *search, uint32_t state, stack_id stack)
+static struct outcome follow(const struct stack_search *search, uint32_t state, stack_id stack)
 {
     frame_id frame = trace_stack(search->trace, stack).frame;
     bool startup = stack_is_startup(search->trace, stack);
@@ -293,7 +293,7 @@ static struct matcher *matcher_of(struct run *run)
 }
 
 /* Feeds a stack to the automaton, and remembers the outcome for each of its callers. */
-static uint32_t match_callers(const struct search *search, uint32_t state, stack_id stack)
+static uint32_t match_callers(const struct stack_search *search, uint32_t state, stack_id stack)
 {
     struct matcher *matcher = search->matcher;
     struct outcome *outcomes = search->matches->outcomes;
@@ -326,7 +326,7 @@ static uint32_t match_stack(struct run *run, uint32_t process, stack_id stack, u
         source->matches = memory_zeroed(1, sizeof *source->matches);
         source->matches->outcomes = memory_zeroed(source->trace->stacks.count, sizeof(struct outcome));
     }
-    struct search search = {run->matcher, source->matches, source->trace};
+    struct stack_search search = {run->matcher, source->matches, source->trace};
     /* Most searches end within the first frames, and then leave the large table of outcomes alone. */
     for (int depth = 0; depth < UNREMEMBERED_FRAMES && stack && state; depth++) {
         struct outcome next = follow(&search, state, stack);

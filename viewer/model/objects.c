@@ -129,9 +129,12 @@ bool run_list_objects(struct run *run, const struct query *query, const struct g
                       const struct progress *progress)
 {
     struct listing listing = {.query = query, .group = group};
-    struct selection selection = {run, query, list_object, leave_listing, &listing, .births = true};
+    struct selection selection = {
+        .run = run, .query = query, .visit = list_object, .leave = leave_listing, .context = &listing, .births = true};
     bool finished = selection_walk(&selection, progress);
     array_free(&selection.hidden);
+    array_free(&listing.inherited);
+    array_free(&listing.by_birth);
     array_free(finished ? items : &listing.items);
     size_t in_order = 1;
     while (in_order < listing.items.count &&
@@ -265,10 +268,12 @@ bool run_query_held(struct run *run, const struct query *query, const struct gro
 {
     struct result fresh = {
         .query = {.at = query->at, .show = SHOW_ALL, .filter.scope = query->filter.scope, .paths = query->paths}};
-    struct held_search search = {query, group, .grouper = {.result = &fresh}};
-    struct selection selection = {run, query, mark_member, group_what_members_hold, .context = &search};
+    struct held_search search = {.query = query, .group = group, .grouper = {.result = &fresh}};
+    struct selection selection = {
+        .run = run, .query = query, .visit = mark_member, .leave = group_what_members_hold, .context = &search};
     bool finished = selection_walk(&selection, progress);
     array_free(&selection.hidden);
+    free(search.places);
     grouper_finish(&search.grouper);
     result_free(finished ? result : &fresh);
     if (finished)

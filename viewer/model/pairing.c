@@ -79,7 +79,7 @@ static bool is_same_statement(const struct round *round, const struct suspect *o
            old->steps[caller]->column == new->steps[caller]->column;
 }
 
-static bool may_be_same_call(const struct step *a, const struct step *b)
+static bool may_be_same_call(const struct call_signature *a, const struct call_signature *b)
 {
     bool lacks_lines = a->named && (!a->line || !b->line);
     return lacks_lines || a->place == b->place || a->column == b->column;
@@ -90,7 +90,7 @@ static bool has_calls_of(const struct suspect *whole, const struct suspect *part
 {
     uint32_t found = 0;
     for (uint32_t i = 0; i < whole->step_count && found < part->step_count; i++) {
-        const struct step *a = part->steps[found], *b = whole->steps[i];
+        const struct call_signature *a = part->steps[found], *b = whole->steps[i];
         found += a->name == b->name && (found < loose || may_be_same_call(a, b));
     }
     return found > 1 && found == part->step_count;
@@ -112,7 +112,8 @@ static bool has_new_functions(struct lineup *of_whole, const struct suspect *who
 {
     uint32_t found = 0;
     for (uint32_t i = 0; i < whole->step_count; i++) {
-        const struct step *step = whole->steps[i], *same = found < part->step_count ? part->steps[found] : NULL;
+        const struct call_signature *step = whole->steps[i],
+                                    *same = found < part->step_count ? part->steps[found] : NULL;
         if (same && same->name == step->name) {
             if (!may_be_same_call(same, step) &&
                 signer_order(&of_whole->signer, step).count > signer_order(&of_part->signer, same).count)
@@ -135,7 +136,7 @@ static bool was_extracted(const struct round *round, const struct suspect *old, 
 static bool is_other_method(const struct round *round, const struct suspect *old, const struct suspect *new)
 {
     for (uint32_t i = 0; i < old->step_count && i < new->step_count; i++) {
-        const struct step *before = old->steps[i], *after = new->steps[i];
+        const struct call_signature *before = old->steps[i], *after = new->steps[i];
         if (before->own && before->name == after->name && before->method && after->method &&
             before->method != after->method &&
             (signer_knows(&round->new->signer, before->method) || signer_knows(&round->old->signer, after->method)))
@@ -258,8 +259,7 @@ static void absorb(struct suspect *merged, struct suspect *part)
         return;
     }
     tally_add(&merged->partner->tally, part->tally);
-    array_each(member, &part->members)
-        array_push(&merged->partner->members, *member);
+    array_append(&merged->partner->members, &part->members);
     part->absorbed = true;
 }
 

@@ -17,7 +17,7 @@ struct suspect {
     struct suspect *partner;
     bool absorbed; /* by another of its side, with which it has one partner */
     /* Filled in by pair_suspects after a rebuild. */
-    const struct step **steps;
+    const struct call_signature **steps;
     uint32_t step_count;
     uint64_t names, places, orders;
 };

@@ -13,28 +13,6 @@ struct population_cache {
     uint32_t latest; /* the process that was asked for last */
 };
 
-static bool pass_on(void *context, uint64_t done, uint64_t total)
-{
-    enum { PARTS = 1000 };
-    struct watch *watch = context;
-    uint64_t part = total && done < total ? (uint64_t)((double)done / total * PARTS) : 0;
-    if (watch->user && !watch->cancelled)
-        watch->cancelled = !watch->user->report(watch->user->context, watch->done * PARTS + part, watch->total * PARTS);
-    return !watch->cancelled;
-}
-
-void watch_start(struct watch *watch, const struct progress *user)
-{
-    *watch = (struct watch){.progress = {pass_on, watch}, .user = user, .total = 1};
-}
-
-bool watch_report(struct watch *watch, uint64_t done, uint64_t total)
-{
-    watch->done = done;
-    watch->total = total;
-    return pass_on(watch, 0, 0);
-}
-
 static void forget_births(struct population *population)
 {
     array_free(&population->births);

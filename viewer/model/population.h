@@ -4,6 +4,7 @@
 #include "format/base/map.h"
 #include "viewer/model/query.h"
 #include "viewer/model/roll.h"
+#include "viewer/model/watch.h"
 
 /* In `hidden`: the program asked to ignore it. */
 #define HIDDEN_BY_PROGRAM UINT32_MAX
@@ -42,18 +43,6 @@ struct population {
     bool some_end_held;      /* with hindsight; those blocks stay without a verdict */
     uint32_t *tops;          /* see population_top */
 };
-
-/* Passes progress on to the user's callback, and remembers a cancel, which the reader does not tell from damage. */
-struct watch {
-    struct progress progress;
-    const struct progress *user;
-    uint64_t done, total; /* in processes */
-    bool cancelled;
-};
-
-void watch_start(struct watch *watch, const struct progress *user);
-/* Returns false once cancelled. */
-bool watch_report(struct watch *watch, uint64_t done, uint64_t total);
 
 /* What objects between scans take from the final one. */
 enum hindsight { NO_HINDSIGHT, HINDSIGHT_STATES, HINDSIGHT_STATES_AND_PATHS };

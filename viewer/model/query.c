@@ -23,14 +23,24 @@ static void list_suppressed(const struct selection *selection, struct result *re
     array_sort(&result->suppressed, compare_hidden);
 }
 
+struct result result_begin(const struct query *query)
+{
+    struct result result = {.query = *query};
+    if (query->filter.text)
+        result.query.filter.text = arena_text(&result.arena, query->filter.text);
+    return result;
+}
+
 bool run_query(struct run *run, const struct query *query, struct result *result, const struct progress *progress)
 {
-    struct result fresh = {.query = *query};
-    if (query->filter.text)
-        fresh.query.filter.text = arena_text(&fresh.arena, query->filter.text);
+    struct result fresh = result_begin(query);
     struct grouper grouper = {.result = &fresh};
-    struct selection selection = {
-        run, &fresh.query, grouper_visit, .leave = grouper_leave, .context = &grouper, .members_only = true};
+    struct selection selection = {.run = run,
+                                  .query = &fresh.query,
+                                  .visit = grouper_visit,
+                                  .leave = grouper_leave,
+                                  .context = &grouper,
+                                  .members_only = true};
     bool finished = selection_walk(&selection, progress);
     grouper_finish(&grouper);
     findings_collect(&selection, &fresh);

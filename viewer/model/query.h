@@ -109,7 +109,6 @@ struct group {
     struct tally dragged;    /* the indirect blocks under its definite blocks */
     struct object_key first; /* the first made, in the first process that has any */
     site_id site;            /* of that object */
-    const char *label;       /* of that object, or NULL */
     const char **labels;     /* the first GROUP_LABELS different ones */
     uint32_t label_count;
     rank_shares ranks;
@@ -149,6 +148,8 @@ struct result {
  * leaves the earlier result alone then. Damage is no failure: the result has what survives, and run_condition tells.
  * `progress` may be NULL. Objects are cached, so asking again about the same moment is quick. */
 bool run_query(struct run *run, const struct query *query, struct result *result, const struct progress *progress);
+/* An empty result with its own copy of the query. */
+struct result result_begin(const struct query *query);
 void result_free(struct result *result);
 
 /* Lower is worse. */

@@ -6,14 +6,14 @@
 /* A path through a long list is cut in the middle. */
 enum { MOST_HOPS = 32 };
 
-struct path {
+struct retention_path {
     struct population *population;
     const char **steps;
     uint32_t count;
     struct arena *arena;
 };
 
-static const char *pointer_name(const struct path *path, const struct scan_node *node)
+static const char *pointer_name(const struct retention_path *path, const struct scan_node *node)
 {
     const char *via = run_string(path->population->run, path->population->process, node->via);
     if (via || node->holder == NO_HOLDER)
@@ -21,20 +21,20 @@ static const char *pointer_name(const struct path *path, const struct scan_node 
     return arena_format(path->arena, "+%u", node->offset);
 }
 
-static const char *type_title(const struct path *path, const struct scan_node *node)
+static const char *type_title(const struct retention_path *path, const struct scan_node *node)
 {
     struct run *run = path->population->run;
     return run_type(run, run_type_of(run, path->population->process, node->site, node->size))->title;
 }
 
-static void add_step(struct path *path, const char *step)
+static void add_step(struct retention_path *path, const char *step)
 {
     if (step)
         path->steps[path->count++] = step;
 }
 
 /* `hops` ends with the node nearest to the root. Each adds its holder's type and the pointer; repeats are counted. */
-static void add_hops(struct path *path, const struct scan_node *const *hops, size_t count)
+static void add_hops(struct retention_path *path, const struct scan_node *const *hops, size_t count)
 {
     const struct scan_node *nodes = path->population->graph.nodes.at;
     while (count--) {
@@ -66,7 +66,7 @@ struct retention population_retention(struct population *population, uint32_t no
     for (; count < MOST_HOPS && nodes[node].holder != NO_HOLDER; node = nodes[node].holder)
         hops[count++] = &nodes[node];
     uint32_t top = nodes[node].holder == NO_HOLDER ? node : population_top(population, node);
-    struct path path = {population, arena_alloc(arena, (2 * count + 3) * sizeof *path.steps), 0, arena};
+    struct retention_path path = {population, arena_alloc(arena, (2 * count + 3) * sizeof *path.steps), 0, arena};
     bool rooted = nodes[top].state == STATE_REACHABLE || nodes[top].state == STATE_POSSIBLE;
     add_step(&path, pointer_name(&path, &nodes[top]) ?: rooted ? "a root" : NULL);
     if (top != node) {

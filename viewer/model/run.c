@@ -17,8 +17,21 @@ enum { RESIDENT_STACKS = 2 << 20, STACKS_PER_FRAME = 8 };
 
 static bool is_launcher_program(const char *executable)
 {
-    static const char *const programs[] = {"mpirun",  "mpirun.*", "mpiexec", "mpiexec.*", "hydra_*", "pmi_proxy",
-                                           "orterun", "orted",    "prterun", "prted",     "prte",    "srun"};
+    static const char *const programs[] = {"mpirun",
+                                           "mpirun.*",
+                                           "mpiexec",
+                                           "mpiexec.*",
+                                           "hydra_pmi_proxy",
+                                           "hydra_bstrap_proxy",
+                                           "hydra_nameserver",
+                                           "hydra_persist",
+                                           "pmi_proxy",
+                                           "orterun",
+                                           "orted",
+                                           "prterun",
+                                           "prted",
+                                           "prte",
+                                           "srun"};
     for (size_t i = 0; executable && i < sizeof programs / sizeof *programs; i++)
         if (fnmatch(programs[i], text_basename(executable), 0) == 0)
             return true;
@@ -34,7 +47,7 @@ static void find_launchers(struct run *run, const struct run_trace *source)
         ranked |= trace->processes.at[id].process.rank >= 0;
     for (process_id id = 1; id < trace->processes.count; id++) {
         const struct process *process = &trace->processes.at[id].process;
-        bool helper = ranked && process->rank < 0 && process->parent && process->parent < id &&
+        bool helper = ranked && process->rank < 0 && process->parent &&
                       run->processes.at[source->processes.at[process->parent]].launcher;
         run->processes.at[source->processes.at[id]].launcher =
             helper || is_launcher_program(trace->strings.at[process->executable]);
@@ -74,14 +87,16 @@ static void list_marks_and_scans(struct run *run, const struct run_trace *source
     const struct trace *trace = source->trace;
     array_each(mark, &trace->marks)
         if (mark->process && mark->name)
-            array_push(&run->marks, (struct run_mark){trace->strings.at[mark->name], source->offset + mark->time,
-                                                      mark->position, source->processes.at[mark->process]});
+            array_push(&run->marks, (struct run_mark){.name = trace->strings.at[mark->name],
+                                                      .time = source->offset + mark->time,
+                                                      .position = mark->position,
+                                                      .process = source->processes.at[mark->process]});
     array_each(scan, &trace->scans) {
-        if (!scan->process)
-            continue;
         uint32_t index = scan - trace->scans.at, process = source->processes.at[scan->process];
-        array_push(&run->scans,
-                   (struct run_scan){source->offset + scan->time, scan->position, process, index + 1, scan->final});
+        array_push(&run->scans, (struct run_scan){.time = source->offset + scan->time,
+                                                  .process = process,
+                                                  .number = index + 1,
+                                                  .final = scan->final});
         if (scan->final)
             run->processes.at[process].final_scan = index;
     }

@@ -39,7 +39,7 @@ struct run_mark {
 };
 
 struct run_scan {
-    uint64_t time, position;
+    uint64_t time;
     uint32_t process;
     uint32_t number; /* the N of `scan:N`, which counts within one trace */
     bool final;

@@ -1,66 +1,8 @@
 #include "viewer/model/selection.h"
 
-#include <string.h>
+#include "viewer/model/sieve.h"
 
-#include "viewer/model/filters.h"
-
-enum { UNKNOWN, LACKS_TEXT, HAS_TEXT };
-
-static bool contains(const char *text, const char *wanted)
-{
-    return text && strcasestr(text, wanted);
-}
-
-static bool call_has_text(struct sieve *sieve, call_id id)
-{
-    if (id >= sieve->calls.count)
-        array_resize(&sieve->calls, id + 1);
-    if (!sieve->calls.at[id]) {
-        const struct call *call = run_call(sieve->run, id);
-        const char *text = sieve->filter->text;
-        bool found = contains(call->function, text) || contains(call->file, text) || contains(call->module, text);
-        sieve->calls.at[id] = found ? HAS_TEXT : LACKS_TEXT;
-    }
-    return sieve->calls.at[id] == HAS_TEXT;
-}
-
-bool sieve_has_text(struct sieve *sieve, chain_id chain)
-{
-    if (chain >= sieve->chains.count)
-        array_resize(&sieve->chains, chain + 1);
-    for (; run_chain_shown(sieve->run, chain) && !sieve->chains.at[chain]; chain = run_chain(sieve->run, chain).caller)
-        array_push(&sieve->pending, chain);
-    bool found = sieve->chains.at[chain] == HAS_TEXT;
-    while (sieve->pending.count) {
-        chain = sieve->pending.at[--sieve->pending.count];
-        found = found || call_has_text(sieve, run_chain(sieve->run, chain).call);
-        sieve->chains.at[chain] = found ? HAS_TEXT : LACKS_TEXT;
-    }
-    return found;
-}
-
-bool sieve_passes(struct sieve *sieve, uint32_t process, site_id id, uint64_t size, string_id label)
-{
-    struct run *run = sieve->run;
-    const struct filter *filter = sieve->filter;
-    struct site site = trace_site(run->processes.at[process].trace, id);
-    if ((filter->classes && !(filter->classes >> site.class & 1)) || !filter_passes_size(filter, size))
-        return false;
-    if (filter->type && run_type_of(run, process, id, size) != filter->type)
-        return false;
-    if (filter->chain && run_chain_of_site(run, process, id) != filter->chain)
-        return false;
-    return !filter->text || !*filter->text || sieve_has_text(sieve, run_chain_of_site(run, process, id)) ||
-           contains(run_string(run, process, label), filter->text) ||
-           contains(run_type(run, run_type_of(run, process, id, size))->title, filter->text);
-}
-
-void sieve_free(struct sieve *sieve)
-{
-    array_free(&sieve->chains);
-    array_free(&sieve->calls);
-    array_free(&sieve->pending);
-}
+enum { NODES_BETWEEN_POLLS = 1 << 16 };
 
 struct walk {
     struct selection *selection;
@@ -78,9 +20,15 @@ static uint64_t claim_key(struct object_key key)
     return map_hash_pair(key.maker, key.id);
 }
 
+/* A lower claim beats a higher: the worse state wins, and then the earlier process. None is 0. */
 static uint64_t claim_of(const struct population *population, enum object_state state)
 {
     return (uint64_t)(state_rank(state) + 1) << 32 | population->process;
+}
+
+static uint32_t claim_rank(uint64_t claim)
+{
+    return claim >> 32;
 }
 
 static bool is_fault(enum object_state state)
@@ -122,7 +70,7 @@ static bool counts_here(struct walk *walk, const struct population *population, 
     if (!claim)
         return !node->origin;
     bool settled = node->state == STATE_HELD || node->state == STATE_IGNORED;
-    if (!node->origin && (settled || claim_of(population, node->state) >> 32 <= *claim >> 32))
+    if (!node->origin && (settled || claim_rank(claim_of(population, node->state)) <= claim_rank(*claim)))
         *claim = claim_of(population, node->state);
     return *claim == claim_of(population, node->state);
 }
@@ -147,23 +95,18 @@ static bool passes_birth_filters(const struct walk *walk, const struct populatio
     return filter_passes_birth(filter, birth->thread, age);
 }
 
-static object_id births_at(struct run *run, const struct moment *moment, uint32_t index)
-{
-    const struct run_process *process = &run->processes.at[index];
-    return trace_births_at(process->trace, process->id, moment_standing(run, moment, index).position);
-}
-
 static void set_birth_limits(struct walk *walk, uint32_t process)
 {
     struct run *run = walk->selection->run;
     const struct query *query = walk->selection->query;
-    const struct moment *after = &query->filter.born_after;
     walk->now =
         run_trace_time(run, process, query->at.kind == MOMENT_END ? run->processes.at[process].ended : query->at.time);
     if (!query->filter.ranged)
         return;
-    walk->born_after = after->kind == MOMENT_TIME && !after->time ? 0 : births_at(run, after, process);
-    walk->born_until = births_at(run, &query->filter.born_until, process);
+    const struct run_process *owner = &run->processes.at[process];
+    uint64_t until = moment_standing(run, &query->filter.born_until, process).position;
+    walk->born_after = trace_births_at(owner->trace, owner->id, filter_range_start(run, &query->filter, process));
+    walk->born_until = trace_births_at(owner->trace, owner->id, until);
 }
 
 void selection_hide(struct selection *selection, uint32_t entry, struct tally tally)
@@ -181,7 +124,8 @@ static bool is_plain(const struct filter *filter)
              filter->type || filter->chain);
 }
 
-static void walk_population(struct walk *walk, struct population *population, bool replaced)
+/* Returns false when cancelled. */
+static bool walk_population(struct walk *walk, struct population *population, bool replaced)
 {
     struct selection *selection = walk->selection;
     const struct query *query = selection->query;
@@ -196,6 +140,8 @@ static void walk_population(struct walk *walk, struct population *population, bo
     for (uint32_t i = 0; i < population->graph.nodes.count; i++) {
         const struct scan_node *node = &population->graph.nodes.at[i];
         population_read_ahead(node);
+        if ((i + 1) % NODES_BETWEEN_POLLS == 0 && !watch_poll(&walk->watch))
+            return false;
         if (!counts_here(walk, population, i) || node->state == STATE_HELD)
             continue;
         enum object_class class = trace_site(trace, node->site).class;
@@ -208,11 +154,12 @@ static void walk_population(struct walk *walk, struct population *population, bo
         tally_add(&selection->totals[category], tally);
         if (category == CATEGORY_LIVE && class != CLASS_HEAP)
             tally_add(&selection->live_handles, tally);
-        if (query->show >> category & classes >> class & 1 &&
-            (plain || (passes_birth_filters(walk, population, i) &&
-                       sieve_passes(&walk->sieve, population->process, node->site, node->size, node->label))))
+        bool shown = query->show & 1U << category && classes & 1U << class;
+        if (shown && (plain || (passes_birth_filters(walk, population, i) &&
+                                sieve_passes(&walk->sieve, population->process, node->site, node->size, node->label))))
             selection->visit(selection->context, population, i, tally.bytes);
     }
+    return true;
 }
 
 static void count_left_out(struct selection *selection, const struct population *population)
@@ -254,8 +201,9 @@ static bool walk_process(struct walk *walk, uint32_t process)
     selection->some_end_held |= population->some_end_held;
     set_birth_limits(walk, process);
     count_left_out(selection, population);
-    walk_population(walk, population,
-                    query->at.kind == MOMENT_END && run_process_data(selection->run, process)->process.end == END_EXEC);
+    bool replaced = query->at.kind == MOMENT_END && run_process_data(selection->run, process)->process.end == END_EXEC;
+    if (!walk_population(walk, population, replaced))
+        return false;
     if (selection->leave)
         selection->leave(selection->context, population);
     return true;
@@ -264,7 +212,7 @@ static bool walk_process(struct walk *walk, uint32_t process)
 bool selection_walk(struct selection *selection, const struct progress *progress)
 {
     struct run *run = selection->run;
-    struct walk walk = {selection, .sieve = {.run = run, .filter = &selection->query->filter}};
+    struct walk walk = {.selection = selection, .sieve = {.run = run, .filter = &selection->query->filter}};
     watch_start(&walk.watch, progress);
     bool going = collect_claims(&walk);
     for (uint32_t process = 0; going && process < run->processes.count; process++)

@@ -3,24 +3,12 @@
 
 #include "viewer/model/population.h"
 
-/* The tests of a filter that depend only on what an object is and where it was made. */
-struct sieve {
-    struct run *run;
-    const struct filter *filter;
-    ARRAY(uint8_t) chains, calls; /* whether they contain the text, once known */
-    ARRAY(chain_id) pending;
-};
-
-bool sieve_passes(struct sieve *sieve, uint32_t process, site_id site, uint64_t size, string_id label);
-bool sieve_has_text(struct sieve *sieve, chain_id chain);
-void sieve_free(struct sieve *sieve);
-
 struct selection {
     struct run *run;
     const struct query *query;
     /* `bytes` includes what a handle holds. */
     void (*visit)(void *context, struct population *population, uint32_t node, uint64_t bytes);
-    /* Optional: called after the visits in a population. */
+    /* Optional: called after the visits in a population, unless they were cancelled. */
     void (*leave)(void *context, struct population *population);
     void *context;
     bool births;       /* load them for every population */

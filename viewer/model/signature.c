@@ -44,15 +44,15 @@ static const char *stable_module(const char *module, struct arena *arena)
     return suffix ? arena_copy(arena, module, suffix - module) : "";
 }
 
-static const struct step *step_of(struct signer *signer, call_id id)
+static const struct call_signature *step_of(struct signer *signer, call_id id)
 {
     if (id >= signer->steps.count)
         array_resize(&signer->steps, id + 1);
     if (signer->steps.at[id])
         return signer->steps.at[id];
     const struct call *call = run_call(signer->run, id);
-    struct step *step = arena_alloc(&signer->arena, sizeof *step);
-    *step = (struct step){
+    struct call_signature *step = arena_alloc(&signer->arena, sizeof *step);
+    *step = (struct call_signature){
         .name = call->function ? name_key(signer, call->function)
                                : map_hash_text(stable_module(call->module, &signer->arena)),
         .method = method_key(signer, call->function),
@@ -73,8 +73,8 @@ void signer_steps(struct signer *signer, chain_id chain, step_list *steps)
 {
     steps->count = 0;
     for (; run_chain_shown(signer->run, chain); chain = run_chain(signer->run, chain).caller) {
-        const struct step *step = step_of(signer, run_chain(signer->run, chain).call);
-        const struct step *callee = steps->count ? *array_last(steps) : NULL;
+        const struct call_signature *step = step_of(signer, run_chain(signer->run, chain).call);
+        const struct call_signature *callee = steps->count ? *array_last(steps) : NULL;
         if (!callee || !step->named || callee->name != step->name || callee->function != step->function)
             array_push(steps, step);
     }
@@ -127,7 +127,7 @@ static void number_calls(struct signer *signer)
     array_free(&lines);
 }
 
-struct call_order signer_order(struct signer *signer, const struct step *step)
+struct call_order signer_order(struct signer *signer, const struct call_signature *step)
 {
     if (!signer->orders.count)
         number_calls(signer);

@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "viewer/model/filters.h"
+#include "viewer/model/sieve.h"
 
 enum { MIN_RISES = 3, IDLE_FACTOR = 10, LEVEL_FACTOR = 8 };
 
@@ -67,7 +67,7 @@ static bool passes(const struct filter *filter, const struct object *object)
 }
 
 /* The step in progress. */
-struct count {
+struct trend_step {
     struct trends *trends;
     struct run *run;
     cell_list touched;
@@ -75,16 +75,16 @@ struct count {
 
 static void count_objects(void *context, const struct object *objects, size_t object_count)
 {
-    struct count *count = context;
-    struct trends *trends = count->trends;
-    const struct trace *trace = count->run->processes.at[trends->process].trace;
+    struct trend_step *step = context;
+    struct trends *trends = step->trends;
+    const struct trace *trace = step->run->processes.at[trends->process].trace;
     for (const struct object *object = objects; object < objects + object_count; object++) {
         uint64_t amount = trace_site(trace, object->site).class == CLASS_HEAP ? object->size : 1;
         if (!amount || !passes(&trends->filter, object))
             continue;
-        uint32_t cell = cell_of_object(trends, count->run, object);
+        uint32_t cell = cell_of_object(trends, step->run, object);
         if (trends->cells.at[cell].pending == 0)
-            array_push(&count->touched, cell);
+            array_push(&step->touched, cell);
         trends->cells.at[cell].pending += (double)amount;
     }
 }
@@ -92,14 +92,14 @@ static void count_objects(void *context, const struct object *objects, size_t ob
 static bool add_process(struct trends *trends, struct run *run, uint64_t position, const struct progress *progress)
 {
     const struct run_process *process = &run->processes.at[trends->process];
-    struct count count = {.trends = trends, .run = run};
-    bool read = trace_visit_live(process->trace, process->id, position, count_objects, &count, progress);
-    array_each(index, &count.touched) {
+    struct trend_step step = {.trends = trends, .run = run};
+    bool read = trace_visit_live(process->trace, process->id, position, count_objects, &step, progress);
+    array_each(index, &step.touched) {
         struct trend_cell *cell = &trends->cells.at[*index];
         cell->trend.at[trends->point] += read ? (float)cell->pending : 0;
         cell->pending = 0;
     }
-    array_free(&count.touched);
+    array_free(&step.touched);
     return read || process->trace->condition == TRACE_DAMAGED;
 }
 
