@@ -22,8 +22,11 @@ struct extent_question {
 static void answer(struct namer *namer, void *context)
 {
     const struct extent_question *question = context;
-    (question->of_frame ? extents_of_frame : extents_of_global)(namer_binary(namer, question->module),
-                                                                question->address, question->extents);
+    struct binary *binary = namer_binary(namer, question->module);
+    if (question->of_frame)
+        extents_of_frame(binary, question->address, question->extents);
+    else
+        extents_of_global(binary, question->address, question->extents);
 }
 
 static void ask(struct image *image, struct extent_question question)
@@ -55,9 +58,13 @@ static struct container find_local(struct image *image, const struct reader *rea
     extent_list *extents = (extent_list *)map_get(&image->lent.bounds.frames, key);
     if (!extents) {
         extents = list_for(&image->lent.bounds.frames, key);
-        ask(image, (struct extent_question){key_module(key), key & ((1ULL << KEY_MODULE_SHIFT) - 1), true, extents});
+        ask(image, (struct extent_question){.module = key_module(key),
+                                            .address = key & ((1ULL << KEY_MODULE_SHIFT) - 1),
+                                            .of_frame = true,
+                                            .extents = extents});
     }
-    const int64_t places[] = {0, span->from_cfa, span->from_sp, span->from_fp};
+    const int64_t places[] = {
+        [EXTENT_FROM_CFA] = span->from_cfa, [EXTENT_FROM_SP] = span->from_sp, [EXTENT_FROM_FP] = span->from_fp};
     bool in_scope = false;
     array_each(extent, extents) {
         uint64_t within = places[extent->base] - extent->offset, start = span->start - within;
@@ -80,7 +87,7 @@ static struct container find_global(struct image *image, const struct loaded_fil
             return variable(IN_GLOBAL, extent, file->bias + extent->offset);
     size_t count = extents->count;
     if (bounds->nameless.count < MOST_NAMELESS && !map_find(&bounds->nameless, place))
-        ask(image, (struct extent_question){file->id, offset, false, extents});
+        ask(image, (struct extent_question){.module = file->id, .address = offset, .extents = extents});
     if (extents->count > count)
         return variable(IN_GLOBAL, array_last(extents), file->bias + array_last(extents)->offset);
     if (bounds->nameless.count < MOST_NAMELESS)

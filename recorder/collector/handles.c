@@ -130,9 +130,13 @@ void handles_end(struct image *image, struct handle *handle, stack_id stack)
     if (handle->object)
         stream_release(image->stream, kinds[handle->kind].class, handle->object,
                        image->collector->options->free_stacks ? stack : 0);
-    value->released = (struct released_handle){
-        handle->object, stream_position(image->stream), handle->size, image->last_serial, handle->site, stack,
-        handle->label};
+    value->released = (struct released_handle){.object = handle->object,
+                                               .position = stream_position(image->stream),
+                                               .size = handle->size,
+                                               .last_serial = image->last_serial,
+                                               .site = handle->site,
+                                               .stack = stack,
+                                               .label = handle->label};
     leave_list(handles, &value->newest, index, offsetof(struct handle, equals));
     if (handle->parent)
         leave_list(handles, &handles->all.at[handle->parent].newest_child, index, offsetof(struct handle, siblings));
@@ -221,11 +225,15 @@ static void acquire(struct image *image, struct reader *reader, struct handle_va
     if (message->nested)
         return;
     made.parent = parent_of(image, message);
-    bool scoped = handle_kind_is(made.kind, HANDLE_SCOPED), has_text = label && *label;
-    made.site = (scoped && has_text ? stacks_site : stacks_site_of_literal)(
-        &image->collector->stacks, &reader->stack, wrapped_find(image, message->call)->entry, kinds[made.kind].class,
-        scoped && has_text ? label : kinds[made.kind].type);
-    if (has_text && !scoped)
+    bool scoped = handle_kind_is(made.kind, HANDLE_SCOPED);
+    struct stacks *stacks = &image->collector->stacks;
+    frame_id entry = wrapped_find(image, message->call)->entry;
+    if (scoped && *label)
+        made.site = stacks_site(stacks, &reader->stack, entry, kinds[made.kind].class, label);
+    else
+        made.site =
+            stacks_site_of_literal(stacks, &reader->stack, entry, kinds[made.kind].class, kinds[made.kind].type);
+    if (*label && !scoped)
         handles_relabel(image, &made, label);
     struct handle *handle = add(image, value, &made);
     if (value->early_releases) {
@@ -289,7 +297,7 @@ static void judge(struct image *image, struct reader *reader, struct handle_valu
         checks_add(image, reader, group, &check, "%s was given a block that had already been freed", call);
     else
         checks_add(image, reader, group, &check, "%s was given a handle of type %s that had already been freed", call,
-                   type && *type ? type : kinds[message->kind].type);
+                   *type ? type : kinds[message->kind].type);
 }
 
 static void release(struct image *image, struct reader *reader, struct handle_value *value,
@@ -333,8 +341,8 @@ static void open_pool(struct image *image, uint64_t pool)
         add(image, value, &(struct handle){.variable = pool, .kind = HANDLE_POOL});
 }
 
-void handles_take(struct image *image, struct reader *reader, enum handle_verb verb,
-                  const struct handle_message *message, const char *label)
+static void take(struct image *image, struct reader *reader, enum handle_verb verb,
+                 const struct handle_message *message, const char *label)
 {
     if (verb == HANDLE_IGNORE)
         return ignore(image, message, label);
@@ -371,12 +379,13 @@ bool handles_apply(struct image *image, struct reader *reader, enum handle_verb 
     memcpy(copy.words, body, SHORT_WORDS * sizeof *body);
     if (words > SHORT_WORDS)
         memcpy(copy.words, body, words * sizeof *body);
+    /* Zeroes stand for the missing fields, and end the label. */
     memset(copy.words + words, 0, sizeof(struct handle_message) + sizeof *body - SHORT_WORDS * sizeof *body);
     const struct handle_message *message = &copy.message;
     if (!message->kind || message->kind >= HANDLE_KIND_COUNT || message->parent_kind >= HANDLE_KIND_COUNT)
         return false;
 
-    handles_take(image, reader, verb, message, (const char *)(message + 1));
+    take(image, reader, verb, message, (const char *)(message + 1));
     return true;
 }
 

@@ -22,7 +22,7 @@ struct handle {
     string_id label;
     site_id site;
     enum handle_kind kind;
-    uint32_t owner; /* its entry in `values` */
+    uint32_t owner; /* its entry in `values`; in a free entry, the next free one */
     uint32_t parent, newest_child;
     struct handle_links equals, siblings;
     bool listed_by_variable, ignored;
@@ -57,10 +57,6 @@ struct handles {
 /* Takes a MESSAGE_HANDLE straight from the ring. Returns false if it is malformed. */
 bool handles_apply(struct image *image, struct reader *reader, enum handle_verb verb, const uint64_t *body,
                    uint32_t words);
-/* The same for a message that a family has put together, with a valid kind. `label` may be NULL except to relabel or
- * ignore. */
-void handles_take(struct image *image, struct reader *reader, enum handle_verb verb,
-                  const struct handle_message *message, const char *label);
 /* The live handle that a release would take, or NULL. It lasts until the next message. */
 struct handle *handles_find(const struct image *image, enum handle_kind kind, uint64_t value, uint64_t variable);
 /* Releases the handle and its children. `stack` may be none. */

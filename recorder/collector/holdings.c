@@ -29,7 +29,7 @@ static int by_call_and_age(const void *a, const void *b)
 /* Each of these three returns a handle's node, or NO_HOLDER. */
 static uint32_t maker_of(const struct holdings *holdings, const struct block *block)
 {
-    struct making wanted = {holdings->facts[block->site].within,
+    struct making wanted = {.call = holdings->facts[block->site].within,
                             .before = block->object - holdings->image->serial_base};
     size_t low = 0, high = wanted.call ? holdings->makings.count : 0;
     while (low < high) {
@@ -120,7 +120,9 @@ static void add_handle(struct holdings *holdings, const struct handle *handle)
                                                                  .state = ignored ? STATE_IGNORED : STATE_LIVE});
     if (facts->of_library || facts->class == CLASS_USER)
         return;
-    array_push(&holdings->makings, (struct making){facts->call, node, handle->made_after, handle->object});
+    array_push(
+        &holdings->makings,
+        (struct making){.call = facts->call, .node = node, .after = handle->made_after, .before = handle->object});
     *map_put(&holdings->memories, handle->memory & FRAME_ADDRESS_MASK) = node + 1;
 }
 
@@ -132,7 +134,7 @@ static int by_birth(const void *a, const void *b)
 
 void holdings_add(struct image *image, struct publication *publication)
 {
-    struct holdings holdings = {image, publication, .facts = image->collector->stacks.facts.at};
+    struct holdings holdings = {.image = image, .publication = publication, .facts = image->collector->stacks.facts.at};
     array_each(mapping, &publication->handles)
         if (annotations_is_ignored(image, mapping->address, image->serial_base + mapping->object))
             mapping->state = STATE_IGNORED;

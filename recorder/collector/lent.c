@@ -9,19 +9,36 @@
 #include "recorder/collector/heap.h"
 #include "recorder/collector/misuses.h"
 
+/* An entry of `blocks`. */
+union block_loans {
+    struct {
+        uint32_t count, latest;
+    };
+    uint64_t word;
+};
+
 static void attach(struct image *image, struct lent_buffer *loan, uint64_t serial)
 {
     uint64_t *entry = map_put(&image->lent.blocks, serial);
-    *entry = (uint64_t)(loan - image->lent.all.at) << 32 | ((uint32_t)*entry + 1);
+    union block_loans loans = {.word = *entry};
+    loans.count++;
+    loans.latest = loan - image->lent.all.at;
+    *entry = loans.word;
 }
 
 static void detach(struct lent *lent, uint64_t serial)
 {
     uint64_t *entry = map_find(&lent->blocks, serial);
-    if (entry && !(uint32_t)-- * entry)
+    if (!entry)
+        return;
+    union block_loans loans = {.word = *entry};
+    loans.count--;
+    *entry = loans.word;
+    if (!loans.count)
         map_remove(&lent->blocks, serial);
 }
 
+/* Notes an object that the loan lies in. The first is its home. */
 static void settle(struct image *image, struct lent_buffer *loan, const struct container *container, bool first)
 {
     if (first) {
@@ -157,10 +174,10 @@ void lent_block_freed(struct image *image, struct reader *reader, bool has_stack
 {
     struct lent *lent = &image->lent;
     struct freed_block *freed = &image->freed.at[(image->freed_count - 1) % REMEMBERED_FREES];
-    uint64_t entry = map_get(&lent->blocks, freed->block.serial);
-    if (!entry)
+    union block_loans loans = {.word = map_get(&lent->blocks, freed->block.serial)};
+    if (!loans.count)
         return;
-    struct lent_buffer *loan = &lent->all.at[entry >> 32];
+    struct lent_buffer *loan = &lent->all.at[loans.latest];
     for (size_t i = 0; !lies_in(loan, freed->block.serial) && i < lent->all.count; i++)
         loan = &lent->all.at[i];
     map_remove(&lent->blocks, freed->block.serial);

@@ -11,7 +11,8 @@ struct lent_buffer {
     uint32_t call;
     uint8_t role, grain;
     uint64_t request; /* if it is a persistent one that was started */
-    const struct reader *lender, *suspect;
+    const struct reader *lender;
+    const struct reader *suspect; /* has freed its memory, unless another thread ended it first */
     stack_id freed_at;
     bool sparse, freed, changed;
     uint32_t check; /* the finding that awaits the stack of its completion */
@@ -27,7 +28,7 @@ struct lent {
     ARRAY(struct lent_buffer) all;
     ARRAY(uint32_t) vacant;
     struct map by_number;
-    struct map blocks; /* from a serial to how many loans lie in it, with the index of the latest above that */
+    struct map blocks; /* from a serial to how many loans lie in it, and the index of the latest */
     size_t in_mappings;
     uint64_t skipped[LOAN_OBSTACLES];
     struct bounds bounds;
@@ -40,4 +41,4 @@ void lent_block_freed(struct image *image, struct reader *reader, bool has_stack
 void lent_unmapped(struct image *image, struct reader *reader, struct range range, stack_id stack);
 /* Notes what could not be checked. */
 void lent_end(struct image *image);
-void lent_free(struct lent *loans);
+void lent_free(struct lent *lent);

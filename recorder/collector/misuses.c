@@ -94,14 +94,18 @@ static bool begin(struct misuse *misuse, enum check_kind kind, uint64_t detail)
 }
 
 /* `block` may be NULL for the one that the loan lies in. */
-static void add(struct misuse *misuse, const struct live_block *block, const char *first, const char *second,
-                const char *third)
+static __attribute__((format(printf, 3, 4))) void add(struct misuse *misuse, const struct live_block *block,
+                                                      const char *format, ...)
 {
     struct lent_buffer *loan = misuse->loan;
+    char text[3 * sizeof(struct phrase)];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(text, sizeof text, format, arguments);
+    va_end(arguments);
     if (block || loan->block.serial)
         checks_blame_block(misuse->image, &misuse->check, block ?: &loan->block);
-    uint32_t number =
-        checks_add(misuse->image, misuse->reader, misuse->group, &misuse->check, "%s %s%s", first, second, third);
+    uint32_t number = checks_add(misuse->image, misuse->reader, misuse->group, &misuse->check, "%s", text);
     loan->check = loan->number ? number : 0;
 }
 
@@ -114,6 +118,7 @@ static bool is_in_order(const struct misuse *misuse, uint64_t address, const str
             drain_is_alone(misuse->image, misuse->reader));
 }
 
+/* A program that has asked malloc_usable_size may use what the allocator has rounded the block up to. */
 static bool is_within_usable_size(const struct image *image, uint64_t size, uint64_t needed)
 {
     map_each(slot, (struct map *)&image->allocator.usable_sizes)
@@ -144,12 +149,12 @@ void misuses_misplaced(struct image *image, struct reader *reader, struct lent_b
         checks_relate(image, &misuse.check, "freed at", frees_stack(image, container->freed));
     /* Exposing too much does no harm until it is used. */
     misuse.check.severity = loan->role == LOAN_WINDOW && !freed ? SEVERITY_WARNING : SEVERITY_ERROR;
-    struct phrase subject = phrase("The %s of %s covers %s of", role_names[loan->role],
-                                   wrapped_find(image, loan->call)->name, name_bytes(bytes, object.start).text);
     struct phrase remark = freed              ? phrase(" that had been freed")
                            : container->block ? phrase("%s", "")
                                               : phrase(", which has %" PRIu64 " bytes", size);
-    add(&misuse, container->block, subject.text, name_object(container->kind, container->name, size).text, remark.text);
+    add(&misuse, container->block, "The %s of %s covers %s of %s%s", role_names[loan->role],
+        wrapped_find(image, loan->call)->name, name_bytes(bytes, object.start).text,
+        name_object(container->kind, container->name, size).text, remark.text);
 }
 
 /* A changed byte stands for its whole element. */
@@ -191,9 +196,8 @@ static void report_access(struct misuse *misuse, enum loan_fault fault, struct r
         return;
     }
     checks_relate(image, &misuse->check, role, access);
-    struct phrase subject = phrase("The program %s %s of", fault == FAULT_LOAD ? "read within" : "wrote within",
-                                   name_bytes(in_elements(loan, bytes), loan->range.start).text);
-    add(misuse, NULL, subject.text, name_loan(image, loan).text, " before it was completed");
+    add(misuse, NULL, "The program %s within %s of %s before it was completed", fault == FAULT_LOAD ? "read" : "wrote",
+        name_bytes(in_elements(loan, bytes), loan->range.start).text, name_loan(image, loan).text);
 }
 
 static void report_overlap(struct misuse *misuse, enum loan_fault fault, struct range bytes,
@@ -209,10 +213,8 @@ static void report_overlap(struct misuse *misuse, enum loan_fault fault, struct 
                            : other ? phrase(" also belong to the %s of a pending %s", role_names[other->role],
                                             wrapped_find(image, other->call)->name)
                                    : phrase(" also belong to a pending operation");
-    add(misuse, NULL,
-        phrase("Bytes %" PRIu64 " to %" PRIu64 " of", bytes.start - misuse->loan->range.start,
-               bytes.end - misuse->loan->range.start - 1)
-            .text,
+    uint64_t origin = misuse->loan->range.start;
+    add(misuse, NULL, "Bytes %" PRIu64 " to %" PRIu64 " of %s%s", bytes.start - origin, bytes.end - origin - 1,
         name_loan(image, misuse->loan).text, remark.text);
 }
 
@@ -226,23 +228,38 @@ static bool begin_freed(struct misuse *misuse, stack_id stack)
     return is_new;
 }
 
+/* Only heap blocks are filled with the pattern. Elsewhere it has been copied from one. */
+static void report_uninitialized(struct misuse *misuse, struct range bytes)
+{
+    const struct lent_buffer *loan = misuse->loan;
+    if (loan->home != IN_BLOCK || !begin(misuse, CHECK_SEND_BUFFER_UNINITIALIZED, 0))
+        return;
+    misuse->check.severity = SEVERITY_WARNING;
+    add(misuse, NULL, "Nothing had been written to %s of %s since it was allocated",
+        name_bytes(bytes, loan->range.start).text, name_loan(misuse->image, loan).text);
+}
+
 void misuses_reported(struct image *image, struct reader *reader, struct lent_buffer *loan,
                       const struct loan_message *message, const struct lent_buffer *other)
 {
     struct misuse misuse = {.image = image, .reader = reader, .loan = loan};
     struct range bytes = {message->start, message->end};
-    if (message->fault <= FAULT_LOAD) {
-        report_access(&misuse, message->fault, bytes);
-    } else if (message->fault <= FAULT_REPEATED) {
-        report_overlap(&misuse, message->fault, bytes, other);
-    } else if (message->fault == FAULT_OUT_OF_SCOPE) {
+    switch (message->fault) {
+    case FAULT_CHANGED:
+    case FAULT_STORE:
+    case FAULT_LOAD:
+        return report_access(&misuse, message->fault, bytes);
+    case FAULT_OVERLAP:
+    case FAULT_ALIASED:
+    case FAULT_REPEATED:
+        return report_overlap(&misuse, message->fault, bytes, other);
+    case FAULT_OUT_OF_SCOPE:
         if (begin_freed(&misuse, 0))
-            add(&misuse, NULL, "The function that owned", name_loan(image, loan).text,
-                " returned before it was completed");
-    } else if (loan->home == IN_BLOCK && begin(&misuse, CHECK_SEND_BUFFER_UNINITIALIZED, 0)) {
-        misuse.check.severity = SEVERITY_WARNING;
-        add(&misuse, NULL, phrase("Nothing had been written to %s of", name_bytes(bytes, loan->range.start).text).text,
-            name_loan(image, loan).text, " since it was allocated");
+            add(&misuse, NULL, "The function that owned %s returned before it was completed",
+                name_loan(image, loan).text);
+        return;
+    default:
+        return report_uninitialized(&misuse, bytes);
     }
 }
 
@@ -252,8 +269,8 @@ void misuses_confirm_freed(struct image *image, struct reader *reader, struct le
     bool is_kept = loan->role == LOAN_WINDOW || loan->role == LOAN_KEPT;
     loan->suspect = NULL;
     if (begin_freed(&misuse, loan->freed_at))
-        add(&misuse, NULL, loan->home == IN_MAPPING ? "The program unmapped" : "The program freed",
-            name_loan(image, loan).text, is_kept ? " while the library still had it" : " before it was completed");
+        add(&misuse, NULL, "The program %s %s %s", loan->home == IN_MAPPING ? "unmapped" : "freed",
+            name_loan(image, loan).text, is_kept ? "while the library still had it" : "before it was completed");
 }
 
 void misuses_freed(struct image *image, struct reader *reader, struct lent_buffer *loan,

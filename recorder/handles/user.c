@@ -1,6 +1,7 @@
 #include "recorder/handles/user.h"
 
 #define LEAKTRAIL_DISABLE
+#include "format/base/map.h"
 #include "recorder/handles/buffers/lending.h"
 #include "recorder/include/leaktrail.h"
 
@@ -17,9 +18,9 @@ static const char *const names[] = {
 
 static uint64_t hash_type(const char *type)
 {
-    uint64_t hash = 1;
+    uint64_t hash = 0;
     while (*type)
-        hash = (hash ^ (uint8_t)*type++) * 0x100000001b3;
+        hash = map_hash_pair(hash, (uint8_t)*type++);
     return hash;
 }
 

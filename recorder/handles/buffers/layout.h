@@ -50,13 +50,15 @@ enum buffer_access {
     BUFFER_EXPOSED, /* the program may use it, but must keep it */
 };
 
+enum { NO_STAND_IN = -1 };
+
 /* What one argument of a call refers to. It is never empty. */
 struct buffer {
     uintptr_t low, high;
     struct layout *layout; /* owned; NULL if the bytes are contiguous */
     uint8_t access;        /* enum buffer_access */
     uint8_t grain;
-    int8_t argument; /* which the library may be given a stand-in for, or -1 */
+    int8_t argument; /* which the library may be given a stand-in for, or NO_STAND_IN */
 };
 
 /* The runs of a buffer, with offsets from `base`. */

@@ -2,7 +2,7 @@
 
 #include "format/base/map.h"
 #include "recorder/handles/buffers/loans.h"
-#include "recorder/handles/buffers/pool.h"
+#include "recorder/handles/buffers/pool_index.h"
 
 struct lending {
     struct pool_entry entry;
@@ -18,7 +18,11 @@ uint64_t lending_lend(struct handle_call *call, uintptr_t start, size_t size, bo
 {
     if (buffers_mode() == BUFFERS_OFF || !start || !size || (start | size) > FRAME_ADDRESS_MASK)
         return 0;
-    struct buffer buffer = {start, start + size, NULL, no_access ? BUFFER_WRITTEN : BUFFER_READ, 1, -1};
+    struct buffer buffer = {.low = start,
+                            .high = start + size,
+                            .access = no_access ? BUFFER_WRITTEN : BUFFER_READ,
+                            .grain = 1,
+                            .argument = NO_STAND_IN};
     struct transfer *transfer = transfer_create(&(struct buffer_list){1, {buffer}});
     struct lending *lending = transfer ? pool_allocate(sizeof *lending) : NULL;
     if (!lending) {

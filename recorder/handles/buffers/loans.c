@@ -12,7 +12,10 @@ enum {
     COPY_ALIGNMENT = 64, /* the pool's */
 };
 
-static const uint8_t usual_roles[] = {LOAN_SEND, LOAN_RECEIVE, LOAN_RECEIVE, LOAN_KEPT};
+static const uint8_t usual_roles[] = {[BUFFER_READ] = LOAN_SEND,
+                                      [BUFFER_WRITTEN] = LOAN_RECEIVE,
+                                      [BUFFER_UPDATED] = LOAN_RECEIVE,
+                                      [BUFFER_EXPOSED] = LOAN_KEPT};
 
 /* Under the pool's lock. */
 static size_t transfer_count, copied_bytes;
@@ -27,7 +30,7 @@ static void report(struct handle_call *call, uint64_t number, const struct buffe
                    struct stretch bytes)
 {
     if (unlikely(bytes.end))
-        tell_fault(call, (struct loan_message){buffer->low, number, .fault = fault}, bytes);
+        tell_fault(call, (struct loan_message){.key = buffer->low, .number = number, .fault = fault}, bytes);
 }
 
 static bool conflict(const struct buffer *first, const struct buffer *second)
@@ -40,10 +43,10 @@ static bool conflict(const struct buffer *first, const struct buffer *second)
 static bool judge_pending(struct handle_call *call, uint64_t number, const struct buffer *buffer)
 {
     struct stretch shared;
-    struct loan *other = (struct loan *)overlap_find(buffer, &shared);
+    struct loan *other = (struct loan *)pending_find(buffer, &shared);
     if (likely(!other))
         return false;
-    struct loan_message message = {other->pending.buffer.low, number, .fault = FAULT_OVERLAP};
+    struct loan_message message = {.key = other->pending.buffer.low, .number = number, .fault = FAULT_OVERLAP};
     message.other = other->number;
     tell_fault(call, message, shared);
     return other->blamed = true;
@@ -144,11 +147,9 @@ static void free_copy(const struct buffer *buffer, unsigned char *copy)
 
 void transfer_redirect(struct transfer *transfer, uintptr_t *arguments)
 {
-    if (likely(buffers_mode() != BUFFERS_STRICT) || !transfer)
-        return;
     loans_each(loan, transfer) {
         const struct buffer *buffer = &loan->pending.buffer;
-        if (buffer->access != BUFFER_WRITTEN || buffer->argument < 0)
+        if (buffer->access != BUFFER_WRITTEN || buffer->argument == NO_STAND_IN)
             continue;
         if (!buffer_is_readable(buffer)) {
             tell_skipped(OBSTACLE_UNREADABLE);
@@ -182,7 +183,7 @@ void transfer_begin(struct handle_call *call, struct transfer *transfer)
         pool_lock();
         loan->blamed = judge_overlaps(call, loan->number, buffer, earlier, loan - transfer->loans);
         if (buffer->access != BUFFER_EXPOSED)
-            overlap_insert(&loan->pending);
+            pending_insert(&loan->pending);
         pool_unlock();
     }
 }
@@ -235,7 +236,7 @@ static bool judge_contents(struct handle_call *call, const struct loan *loan)
 
 void transfer_disown(struct handle_call *call, struct transfer *transfer)
 {
-    if (!transfer->begun)
+    if (!transfer || !transfer->begun)
         return;
     transfer->begun = false;
     loans_each(loan, transfer) {
@@ -244,7 +245,7 @@ void transfer_disown(struct handle_call *call, struct transfer *transfer)
         loan->watch = NULL;
         if (loan->pending.buffer.access != BUFFER_EXPOSED) {
             pool_lock();
-            overlap_remove(&loan->pending);
+            pending_remove(&loan->pending);
             pool_unlock();
         }
         loan->compared &= judge_contents(call, loan);

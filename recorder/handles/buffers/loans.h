@@ -4,6 +4,7 @@
 
 #include "recorder/handles/buffers/contents.h"
 #include "recorder/handles/buffers/messages.h"
+#include "recorder/handles/buffers/pending.h"
 #include "recorder/handles/handles.h"
 
 #pragma GCC visibility push(hidden)
@@ -46,7 +47,7 @@ static inline enum buffer_checks buffers_mode(void)
 /* Before a call that is done with its buffers when it returns. */
 void buffers_check(struct handle_call *call, struct buffer_list *buffers);
 
-/* NULL if there is nothing to follow, which all of the functions below accept. */
+/* NULL if there is nothing to follow, which all of the functions below but transfer_redirect accept. */
 struct transfer *transfer_create(struct buffer_list *buffers);
 /* In strict mode, has the library receive into stand-ins, so that any change of the real buffers is the program's. */
 void transfer_redirect(struct transfer *transfer, uintptr_t *arguments);

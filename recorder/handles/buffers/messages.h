@@ -62,5 +62,6 @@ struct loan_message {
 };
 
 struct loan_end_message {
-    uint64_t key, number, call;
+    uint64_t key; /* read as the body's first word, to order it */
+    uint64_t number, call;
 };

@@ -1,56 +1,17 @@
-/* The memory, the index and the one lock behind the probe's knowledge of pending operations. The scan takes none of
- * this memory for a root. Nothing is given back to the kernel, since a network card may have it registered. */
+/* The memory behind the probe's knowledge of pending operations. The scan takes none of it for a root. Nothing is given
+ * back to the kernel, since a network card may have it registered. */
 #pragma once
 
-#include "recorder/probe/probe.h"
+#include "recorder/handles/buffers/pool_lock.h"
 
 #pragma GCC visibility push(hidden)
-
-/* Most programs make all calls from one thread. That one locks with plain stores, until a second one turns up. */
-extern struct pool_guard {
-    _Atomic pid_t holder; /* a pid, so that a forked child finds the lock free */
-    _Atomic bool shared, first_is_inside;
-} pool_guard;
-extern __thread bool pool_is_first_thread;
-
-void pool_lock_slowly(void);
-
-/* Never held across a call of the program or of a library. */
-static inline void pool_lock(void)
-{
-    if (likely(pool_is_first_thread)) {
-        atomic_store_explicit(&pool_guard.first_is_inside, true, memory_order_relaxed);
-        atomic_signal_fence(memory_order_seq_cst);
-        if (likely(!atomic_load_explicit(&pool_guard.shared, memory_order_relaxed)))
-            return;
-    }
-    pool_lock_slowly();
-}
-
-static inline void pool_unlock(void)
-{
-    if (likely(pool_is_first_thread))
-        atomic_store_explicit(&pool_guard.first_is_inside, false, memory_order_release);
-    else
-        atomic_store_explicit(&pool_guard.holder, 0, memory_order_release);
-}
 
 /* These two take the lock themselves. The memory is not zeroed; NULL if there is none. */
 void *pool_allocate(size_t bytes);
 void pool_free(void *memory, size_t bytes);
 
-/* All of the following need the lock. */
+/* These two need the lock. */
 void *pool_take(size_t bytes);
 void pool_give(void *memory, size_t bytes);
-
-/* The first member of whatever is in the index. Keys are hashes, and equal hashes are taken for equal contents. */
-struct pool_entry {
-    struct pool_entry *next;
-    uint64_t key;
-};
-
-void *pool_find(uint64_t key);
-void pool_insert(struct pool_entry *entry, uint64_t key);
-void pool_remove(struct pool_entry *entry);
 
 #pragma GCC visibility pop

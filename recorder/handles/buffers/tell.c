@@ -14,8 +14,12 @@ static struct loan_span span_at(const struct unwinder *unwinder, uintptr_t start
         return (struct loan_span){.start = start, .end = end};
     while (start >= frame[-1].sp)
         frame--;
-    return (struct loan_span){
-        start, end, 0, frame - unwinder->kept, start - frame[-1].sp, start - frame->sp, start - frame->fp};
+    return (struct loan_span){.start = start,
+                              .end = end,
+                              .frame = frame - unwinder->kept,
+                              .from_cfa = start - frame[-1].sp,
+                              .from_sp = start - frame->sp,
+                              .from_fp = start - frame->fp};
 }
 
 /* Of many runs, those at both ends are the likeliest to stick out of their objects. */
@@ -46,9 +50,14 @@ uintptr_t tell_begin(struct handle_call *call, uint64_t number, const struct buf
     uint32_t name = handle_call_send(thread, call), span_words = MESSAGE_WORDS(sizeof(struct loan_span));
     struct loan_message *message =
         thread_reserve(thread, MESSAGE_HEAD_WORDS + (buffer->layout ? MAX_LOAN_SPANS : 1) * span_words);
-    *message = (struct loan_message){
-        buffer->low,       number, name, role, 0, buffer->grain, .bytes = buffer_bytes(buffer), .high = buffer->high,
-        .request = request};
+    *message = (struct loan_message){.key = buffer->low,
+                                     .number = number,
+                                     .call = name,
+                                     .role = role,
+                                     .grain = buffer->grain,
+                                     .bytes = buffer_bytes(buffer),
+                                     .high = buffer->high,
+                                     .request = request};
     uint32_t spans = fill_spans(&thread->unwinder, buffer, message->spans);
     uintptr_t base = message->spans[0].frame ? stack_base(&thread->unwinder) : 0;
     thread_publish(thread, MESSAGE_LOAN, number ? LOAN_BEGIN : LOAN_BRIEF, MESSAGE_HEAD_WORDS + spans * span_words,
@@ -90,7 +99,8 @@ void tell_end(struct handle_call *call, uint64_t number, const struct buffer *bu
     if (!thread)
         return;
     uint32_t name = handle_call_send(thread, call);
-    *(struct loan_end_message *)thread_reserve(thread, WORDS) = (struct loan_end_message){buffer->low, number, name};
+    *(struct loan_end_message *)thread_reserve(thread, WORDS) =
+        (struct loan_end_message){.key = buffer->low, .number = number, .call = name};
     thread_publish(thread, MESSAGE_LOAN, LOAN_END, WORDS, thread_stamp(buffer->low));
     handle_call_sent(thread, call);
     thread_leave(thread);

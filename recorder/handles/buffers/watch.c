@@ -7,7 +7,7 @@
 #include <sys/resource.h>
 #include <unwind.h>
 
-#include "recorder/handles/buffers/pool.h"
+#include "recorder/handles/buffers/pool_lock.h"
 #include "recorder/handles/buffers/readable.h"
 #include "recorder/handles/buffers/tell.h"
 #include "recorder/probe/signals.h"
@@ -19,6 +19,7 @@ enum {
     LESSONS = 256,
     HIGH_DESCRIPTOR = 900,
     CODE_OF_PERF_TRAP = 6,
+    TRAP_WAS_DELAYED = 1, /* TRAP_PERF_FLAG_ASYNC */
 };
 
 struct watchpoint {
@@ -104,8 +105,10 @@ static void judge_hit(struct watchpoint *watch, uintptr_t pc)
     if (thread) {
         unwind_by_system(thread, 0);
         thread_leave(thread);
-        tell_fault(NULL, (struct loan_message){watch->key, watch->loan, .fault = stored ? FAULT_STORE : FAULT_LOAD},
-                   (struct stretch){watch->address, watch->address + watch->length});
+        tell_fault(
+            NULL,
+            (struct loan_message){.key = watch->key, .number = watch->loan, .fault = stored ? FAULT_STORE : FAULT_LOAD},
+            (struct stretch){watch->address, watch->address + watch->length});
     }
     if (!stored && ++watch->hits < MOST_HITS)
         control(watch, PERF_EVENT_IOC_ENABLE, NULL);
@@ -113,13 +116,17 @@ static void judge_hit(struct watchpoint *watch, uintptr_t pc)
 
 static bool on_trap(const siginfo_t *info, const ucontext_t *interrupted)
 {
-    /* The event's data follows the address. */
-    uintptr_t data = ((const uintptr_t *)&info->si_addr)[1];
-    if (info->si_code != CODE_OF_PERF_TRAP || data - (uintptr_t)watchers >= sizeof watchers)
+    /* Older headers lack the fields that follow the address. */
+    struct {
+        uintptr_t address, data;
+        uint32_t type, flags;
+    } trap;
+    memcpy(&trap, (const char *)info + offsetof(siginfo_t, si_addr), sizeof trap);
+    if (info->si_code != CODE_OF_PERF_TRAP || trap.data - (uintptr_t)watchers >= sizeof watchers)
         return false;
-    struct watchpoint *watch = (struct watchpoint *)data;
+    struct watchpoint *watch = (struct watchpoint *)trap.data;
     sigset_t blocked = interrupted->uc_sigmask;
-    bool was_delayed = ((const uint32_t *)&info->si_addr)[5] & 1;
+    bool was_delayed = trap.flags & TRAP_WAS_DELAYED;
     if (watch->busy && !was_delayed && !sigismember(&blocked, SIGTRAP))
         judge_hit(watch, arch_interrupted_pc(interrupted));
     return true;

@@ -1,15 +1,10 @@
 #include "recorder/handles/mpi/communicators.h"
 
-static size_t neighbor_bytes(const struct comm_facts *facts)
-{
-    return (facts->degrees[0] + facts->degrees[1]) * sizeof *facts->neighbors;
-}
-
 static bool make_room(struct comm_facts *facts)
 {
-    facts->neighbors = pool_allocate(neighbor_bytes(facts));
+    facts->neighbors = pool_allocate(comm_neighbor_bytes(facts));
     if (!facts->neighbors)
-        facts->degrees[0] = facts->degrees[1] = 0;
+        facts->destinations = facts->sources = 0;
     return facts->neighbors;
 }
 
@@ -17,9 +12,10 @@ static void ask_cartesian(mpi_handle comm, struct comm_facts *facts)
 {
     int dimensions = 0;
     mpi.Cartdim_get(comm, &dimensions);
-    facts->degrees[0] = facts->degrees[1] = 2 * dimensions;
+    facts->destinations = facts->sources = 2 * dimensions;
     if (!make_room(facts))
         return;
+    /* The destinations and the sources are the same. */
     for (int i = 0; i < 2 * dimensions; i++)
         mpi.Cart_shift(comm, i % dimensions, 1, &facts->neighbors[2 * i], &facts->neighbors[2 * i + 1]);
 }
@@ -27,11 +23,11 @@ static void ask_cartesian(mpi_handle comm, struct comm_facts *facts)
 static void ask_distributed(mpi_handle comm, struct comm_facts *facts)
 {
     int weighted;
-    mpi.Dist_graph_neighbors_count(comm, &facts->degrees[1], &facts->degrees[0], &weighted);
-    size_t bytes = neighbor_bytes(facts);
-    int *weights = pool_allocate(bytes), out = facts->degrees[0];
+    mpi.Dist_graph_neighbors_count(comm, &facts->sources, &facts->destinations, &weighted);
+    size_t bytes = comm_neighbor_bytes(facts);
+    int *weights = pool_allocate(bytes), out = facts->destinations;
     if (weights && make_room(facts))
-        mpi.Dist_graph_neighbors(comm, facts->degrees[1], facts->neighbors + out, weights + out, out, facts->neighbors,
+        mpi.Dist_graph_neighbors(comm, facts->sources, facts->neighbors + out, weights + out, out, facts->neighbors,
                                  weights);
     pool_free(weights, bytes);
 }
@@ -45,8 +41,8 @@ static void ask_topology(mpi_handle comm, struct comm_facts *facts)
     } else if (topology == mpi.abi->dist_graph) {
         ask_distributed(comm, facts);
     } else if (topology == mpi.abi->graph) {
-        mpi.Graph_neighbors_count(comm, facts->rank, &facts->degrees[0]);
-        facts->degrees[1] = facts->degrees[0];
+        mpi.Graph_neighbors_count(comm, facts->rank, &facts->destinations);
+        facts->sources = facts->destinations;
     }
 }
 
@@ -63,7 +59,7 @@ static void learn(struct known *comm)
     else
         ask_topology(comm->value, &facts);
     if (!known_learn(comm, &facts, sizeof facts))
-        pool_free(facts.neighbors, neighbor_bytes(&facts));
+        pool_free(facts.neighbors, comm_neighbor_bytes(&facts));
 }
 
 const struct comm_facts *communicators_facts(mpi_handle value)

@@ -17,9 +17,9 @@ static struct layout *measure(const struct known *type)
     int64_t size = 0, low = 0, span = 0;
     mpi.Type_size_x(type->value, &size);
     mpi.Type_get_true_extent(type->value, &low, &span);
-    if (size != span && size && !type->lent)
+    if (size != span && size && !type->permanent)
         return NULL;
-    uint8_t grain = type->lent && size < LARGEST_ELEMENT ? size : LARGEST_ELEMENT;
+    uint8_t grain = type->permanent && size < LARGEST_ELEMENT ? size : LARGEST_ELEMENT;
     int64_t tail = size && size != span ? (int64_t)sizeof(int) : 0;
     struct layout *layout = layout_add_run(layout_begin(false), (struct byte_run){low, size - tail, 1, 0}, grain);
     return layout_finish(layout_add_run(layout, (struct byte_run){low + span - tail, tail, 1, 0}, grain));

@@ -1,5 +1,7 @@
 #include "recorder/handles/mpi/faults.h"
 
+#include "recorder/handles/mpi/requests.h"
+
 enum { ERROR_TEXT_BYTES = 1024 };
 
 static void tell(struct invocation *in, enum mpi_verb verb, struct mpi_message *message, const char *text)
@@ -31,16 +33,9 @@ static void mention_arguments(const struct invocation *in, struct mpi_message *m
             mention(message, each->kind,
                     each->flow == FLOW_FREED ? in->freed : mpi_handle_of(each->kind, in->arguments[each->position]),
                     NULL);
-    int length = !in->old_requests || !mpi_has(in, ROLE_requests) ? 0
-                 : mpi_has(in, ROLE_length)                       ? mpi_int(in, ROLE_length)
-                                                                  : 1;
-    for (int i = 0; i < length; i++) {
-        mpi_handle request =
-            mpi_handle_at(HANDLE_MPI_REQUEST, mpi_handle_variable(HANDLE_MPI_REQUEST, in->old_requests, i));
-        if (request != mpi.request_null)
-            mention(message, HANDLE_MPI_REQUEST, request,
-                    mpi_handle_variable(HANDLE_MPI_REQUEST, mpi_pointer(in, ROLE_requests), i));
-    }
+    for (size_t i = 0; in->old_requests && i < requests_length(in); i++)
+        if (requests_old_value(in, i) != mpi.request_null)
+            mention(message, HANDLE_MPI_REQUEST, requests_old_value(in, i), requests_variable(in, i));
 }
 
 void faults_failing(struct invocation *in, int code)

@@ -4,12 +4,15 @@
 #include "recorder/handles/mpi/datatypes.h"
 #include "recorder/handles/mpi/faults.h"
 #include "recorder/handles/mpi/labels.h"
+#include "recorder/handles/mpi/lifetime.h"
 #include "recorder/handles/mpi/operations.h"
+#include "recorder/handles/mpi/orphans.h"
 #include "recorder/handles/mpi/requests.h"
 
 /* Integers and pointers travel alike, and a function ignores the arguments that it does not have. */
 typedef intptr_t any_function(uintptr_t, uintptr_t, uintptr_t, uintptr_t, uintptr_t, uintptr_t, uintptr_t, uintptr_t,
                               uintptr_t, uintptr_t, uintptr_t, uintptr_t, uintptr_t);
+typedef int poll_function(uintptr_t, uintptr_t, uintptr_t, uintptr_t, uintptr_t, uintptr_t);
 
 /* The program's latest call on this thread. */
 static __thread struct invocation *current;
@@ -20,65 +23,6 @@ static inline intptr_t call_real(const struct invocation *in)
     const uintptr_t *a = in->arguments;
     return ((any_function *)in->call->real)(a[0], a[1], a[2], a[3], a[4], a[5], a[6], a[7], a[8], a[9], a[10], a[11],
                                             a[12]);
-}
-
-static void tell(enum mpi_verb verb, int code, int ranks)
-{
-    struct thread *thread = thread_enter();
-    if (thread) {
-        thread_send(thread, MESSAGE_MPI, verb, &(struct mpi_message){.code = code, .ranks = ranks},
-                    sizeof(struct mpi_message));
-        thread_leave(thread);
-    }
-}
-
-/* Of the calls that initialize and finalize, only those for sessions have handles. */
-static bool is_about_session(const struct invocation *in)
-{
-    return in->call->handle_count;
-}
-
-static void begin_running(const struct invocation *in)
-{
-    if (mpi.abi->simulated || in->handle.nested)
-        return;
-    mpi.running = true;
-    mpi.checks_buffers = buffers_mode() != BUFFERS_OFF;
-    int rank, ranks;
-    if (is_about_session(in))
-        mpi.open_sessions++;
-    else if (!mpi.Comm_rank(mpi.comm_world, &rank) && !mpi.Comm_size(mpi.comm_world, &ranks))
-        tell(MPI_PLACE, rank, ranks);
-}
-
-/* The library may hang or abort over a pending request, so they are reported first, unless a callback of the
- * program's could yet complete them. */
-static void finalize(struct invocation *in, enum call_stage stage)
-{
-    if (mpi.abi->simulated || in->handle.nested)
-        return;
-    if (is_about_session(in)) {
-        mpi.open_sessions -= stage == AFTER_CALL;
-        return;
-    }
-    if (stage == BEFORE_CALL && requests_orphans)
-        requests_tend_orphans(in, true);
-    if (stage == AFTER_CALL || !labels_on_predefined_comm())
-        operations_finalize(in);
-    if (stage == BEFORE_CALL)
-        return;
-    mpi.running = mpi.checks_buffers = false;
-    tell(MPI_FINALIZED, 0, 0);
-}
-
-static bool handles_requests(enum mpi_rule rule)
-{
-    return rule >= RULE_start && rule <= RULE_cancel;
-}
-
-static bool posts(const struct mpi_call *call)
-{
-    return call->new_request != ABSENT || (call->rule >= RULE_access && call->rule <= RULE_allocate);
 }
 
 static inline void unpack(struct invocation *in)
@@ -116,8 +60,7 @@ static intptr_t run_error_handler(const struct invocation *in)
     faults_failing(failing, mpi_int(in, ROLE_code));
     failing->failed = true;
     requests_settle(failing);
-    if (failing->transfer)
-        transfer_disown(&failing->handle, failing->transfer);
+    transfer_disown(&failing->handle, failing->transfer);
     struct call_place place = handle_current_call;
     mpi_failing_call_sp = place.sp;
     handle_call_leave(&failing->handle);
@@ -132,7 +75,7 @@ static intptr_t run_error_handler(const struct invocation *in)
 /* A reduction's operator is handed the buffers of the pending call, or the library's own. */
 static bool may_use_lent_buffers(const struct invocation *in)
 {
-    return mpi_in_callback(in) && !posts(in->call);
+    return mpi_in_callback(in) && !mpi_call_posts(in->call);
 }
 
 /* What a callback does is the program's doing, in whichever module it lies. */
@@ -149,7 +92,7 @@ static void note_callbacks(const struct invocation *in)
 static inline bool before(struct invocation *in)
 {
     const struct mpi_call *call = in->call;
-    if (handles_requests(call->rule))
+    if (mpi_call_takes_requests(call))
         return requests_before(in);
     known_before(in);
     if (in->handle.nested)
@@ -165,7 +108,7 @@ static inline bool before(struct invocation *in)
     else if (call->rule == RULE_commit && mpi_address(in->arguments[0]))
         known_use(in, HANDLE_MPI_TYPE, mpi_handle_at(HANDLE_MPI_TYPE, (void *)in->arguments[0]));
     else if (call->rule == RULE_finalize)
-        finalize(in, BEFORE_CALL);
+        lifetime_end(in, BEFORE_CALL);
     else if (call->rule == RULE_abort)
         faults_aborting(in);
     return true;
@@ -174,18 +117,18 @@ static inline bool before(struct invocation *in)
 static void after_success(struct invocation *in)
 {
     enum mpi_rule rule = in->call->rule;
-    if (rule >= RULE_contiguous && rule <= RULE_duplicate && !mpi_has(in, ROLE_comm) && !in->handle.nested)
+    if (mpi_call_makes_datatype(in->call) && !in->handle.nested)
         datatypes_construct(in);
-    if (rule >= RULE_duplicate && rule <= RULE_unattribute && !in->handle.nested)
+    if (mpi_call_changes_label(in->call) && !in->handle.nested)
         labels_after(in);
     else if (rule == RULE_synchronize || rule == RULE_detach)
         operations_synchronize(in, AFTER_CALL);
     else if (rule == RULE_contents)
         datatypes_take_contents(in);
     else if (rule == RULE_init)
-        begin_running(in);
+        lifetime_begin(in);
     else if (rule == RULE_finalize)
-        finalize(in, AFTER_CALL);
+        lifetime_end(in, AFTER_CALL);
 }
 
 static inline void after(struct invocation *in, intptr_t result)
@@ -196,12 +139,12 @@ static inline void after(struct invocation *in, intptr_t result)
     in->failed = (int)result;
     if (unlikely((int)result || in->failure_told))
         faults_survived(in, (int)result);
-    if (handles_requests(call->rule))
+    if (mpi_call_takes_requests(call))
         return requests_after(in);
     known_after(in);
-    if (posts(call))
+    if (mpi_call_posts(call))
         operations_post(in);
-    if (call->rule > RULE_allocate && !in->failed)
+    if (!in->failed)
         after_success(in);
 }
 
@@ -224,16 +167,16 @@ static __attribute__((noinline)) intptr_t invoke(const struct mpi_call *call, co
         return run_error_handler(&in);
 
     enter(&in);
-    if (unlikely(in.handle.nested) && (mpi.abi->simulated || call->rule > RULE_error))
+    if (unlikely(in.handle.nested) && (mpi.abi->simulated || mpi_call_is_internal(call)))
         return call_real(&in);
     if (!in.handle.nested && !mpi.abi->simulated)
         in.self = current = &in;
     in.entered = atomic_load_explicit(&operations_latest, memory_order_relaxed);
     intptr_t result = before(&in) ? call_real(&in) : 0;
     after(&in, result);
-    if (unlikely(requests_orphans) && !mpi_in_callback(&in) && mpi.running)
-        requests_tend_orphans(&in, false);
-    current = in.handle.outer.sp ? outer : NULL;
+    if (unlikely(orphans) && !mpi_in_callback(&in) && mpi.running)
+        orphans_tend(&in, false);
+    current = mpi_in_callback(&in) ? outer : NULL;
     handle_call_leave(&in.handle);
     return result;
 }
@@ -257,7 +200,7 @@ static inline intptr_t poll(const struct mpi_call *call, const struct stub_frame
         return invoke(call, frame);
     struct invocation in;
     volatile uint32_t *kept = (uint32_t *)in.few_requests;
-    kept[1] = 0;
+    kept[1] = 0; /* the upper half of a narrow request */
     for (uint32_t i = 0; i < length * mpi.abi->handle_bytes / sizeof *kept; i++)
         kept[i] = requests[i];
     in.call = call;
@@ -267,10 +210,9 @@ static inline intptr_t poll(const struct mpi_call *call, const struct stub_frame
     in.entered = atomic_load_explicit(&operations_latest, memory_order_relaxed);
     in.self = current = &in;
     handle_current_call = (struct call_place){*(const volatile uintptr_t *)&frame->caller.pc, frame->caller.sp};
-    int result = ((int (*)(uintptr_t, uintptr_t, uintptr_t, uintptr_t, uintptr_t, uintptr_t))call->real)(
-        a[0], a[1], a[2], a[3], a[4], a[5]);
-    if (unlikely(result || in.unpacked ||
-                 (*(const int *)a[call->news] && (length != 1 || in.few_requests[0] != mpi.request_null))))
+    int result = ((poll_function *)call->real)(a[0], a[1], a[2], a[3], a[4], a[5]);
+    bool is_null = length == 1 && in.few_requests[0] == mpi.request_null;
+    if (unlikely(result || in.unpacked || (*(const int *)a[call->news] && !is_null)))
         after_poll(&in, result);
     current = NULL;
     handle_current_call.sp = 0;
@@ -280,7 +222,7 @@ static inline intptr_t poll(const struct mpi_call *call, const struct stub_frame
 __attribute__((used)) intptr_t mpi_invoke(uint32_t number, const struct stub_frame *frame)
 {
     const struct mpi_call *call = &mpi_calls[number];
-    if (call->news != ABSENT && likely(!handle_current_call.sp && mpi.running && !requests_orphans))
+    if (call->news != ABSENT && likely(!handle_current_call.sp && mpi.running && !orphans))
         return poll(call, frame);
     return invoke(call, frame);
 }

@@ -15,14 +15,20 @@ static uint64_t key_of(enum handle_kind kind, mpi_handle value)
     return map_hash_pair(kind, value);
 }
 
+static struct known *_Atomic *constant_slot(uint64_t key)
+{
+    return &constants[(key >> 32) % CONSTANT_SLOTS];
+}
+
 /* These two need the lock. */
-static struct known *add(enum handle_kind kind, mpi_handle value, bool lent, bool usable)
+static struct known *add(enum handle_kind kind, mpi_handle value, bool permanent, bool usable)
 {
     struct known *known = pool_find(key_of(kind, value));
     if (known) {
-        known->references += !known->lent && !lent;
+        known->references += !known->permanent && !permanent;
     } else if ((known = pool_take(sizeof *known))) {
-        *known = (struct known){.value = value, .references = 1, .kind = kind, .lent = lent, .usable = usable};
+        *known =
+            (struct known){.value = value, .references = 1, .kind = kind, .permanent = permanent, .usable = usable};
         pool_insert(&known->entry, key_of(kind, value));
     }
     return known;
@@ -47,14 +53,14 @@ static __attribute__((noinline)) struct known *add_predefined(enum handle_kind k
     pool_lock();
     struct known *known = add(kind, value, true, usable);
     pool_unlock();
-    constants[key_of(kind, value) >> 32 & (CONSTANT_SLOTS - 1)] = known;
+    *constant_slot(key_of(kind, value)) = known;
     return known;
 }
 
 struct known *known_find(enum handle_kind kind, mpi_handle value)
 {
     uint64_t key = key_of(kind, value);
-    struct known *known = atomic_load_explicit(&constants[key >> 32 & (CONSTANT_SLOTS - 1)], memory_order_acquire);
+    struct known *known = atomic_load_explicit(constant_slot(key), memory_order_acquire);
     if (known && known->entry.key == key)
         return known;
     pool_lock();
@@ -95,7 +101,7 @@ static void forget(struct known *known)
         layout_release(known->type.layout);
         layout_release(known->type.repeated);
     } else if (known->kind == HANDLE_MPI_COMM) {
-        pool_free(known->comm.neighbors, (known->comm.degrees[0] + known->comm.degrees[1]) * sizeof(int));
+        pool_free(known->comm.neighbors, comm_neighbor_bytes(&known->comm));
     }
     labels_free(known->label);
     pool_free(known, sizeof *known);
@@ -171,7 +177,7 @@ static void borrow(struct invocation *in, enum handle_kind kind, mpi_handle valu
     handle_acquire(&in->handle, kind, value, NULL);
 }
 
-static void take(struct invocation *in, enum handle_kind kind, mpi_handle value, const void *variable, bool lent)
+static void take(struct invocation *in, enum handle_kind kind, mpi_handle value, const void *variable, bool permanent)
 {
     if (mpi_is_predefined(kind, value))
         return;
@@ -179,9 +185,9 @@ static void take(struct invocation *in, enum handle_kind kind, mpi_handle value,
         return borrow(in, kind, value);
     pool_lock();
     bool is_new = !pool_find(key_of(kind, value));
-    struct known *known = add(kind, value, lent, true);
+    struct known *known = add(kind, value, permanent, true);
     pool_unlock();
-    if (known && known->lent) {
+    if (known && known->permanent) {
         if (is_new)
             handle_acquire(NULL, kind, value, NULL);
         return;
@@ -190,7 +196,7 @@ static void take(struct invocation *in, enum handle_kind kind, mpi_handle value,
     struct handle_details details = {.variable = variable, .label = labels_at_birth(in, kind, value, text)};
     if (kind == HANDLE_MPI_MEMORY)
         details.size = mpi_word(in, ROLE_size);
-    if (!lent)
+    if (!permanent)
         handle_acquire(&in->handle, kind, value, &details);
 }
 
@@ -218,6 +224,6 @@ void known_after(struct invocation *in)
         if (each->flow == FLOW_USED || each->flow == FLOW_FREED || in->failed || !variable)
             continue;
         if (!mpi_has(in, ROLE_flag) || *(const int *)mpi_word(in, ROLE_flag))
-            take(in, each->kind, mpi_handle_at(each->kind, variable), variable, each->flow == FLOW_LENT);
+            take(in, each->kind, mpi_handle_at(each->kind, variable), variable, each->flow == FLOW_PERMANENT);
     }
 }

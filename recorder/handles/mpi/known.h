@@ -2,7 +2,7 @@
  * its handle, so a call may keep the entries of its arguments. */
 #pragma once
 
-#include "recorder/handles/buffers/pool.h"
+#include "recorder/handles/buffers/pool_index.h"
 #include "recorder/handles/mpi/invocation.h"
 
 #pragma GCC visibility push(hidden)
@@ -18,9 +18,14 @@ struct comm_facts {
     int rank, size;
     int peers; /* the size of the group that it exchanges data with */
     bool inter;
-    int degrees[2]; /* the numbers of destinations and of sources in its topology */
-    int *neighbors; /* their ranks, in that order; NULL if none can be MPI_PROC_NULL */
+    int destinations, sources; /* how many it has in its topology */
+    int *neighbors;            /* their ranks, in that order; NULL if none can be MPI_PROC_NULL */
 };
+
+static inline size_t comm_neighbor_bytes(const struct comm_facts *facts)
+{
+    return (facts->destinations + facts->sources) * sizeof *facts->neighbors;
+}
 
 struct known {
     struct pool_entry entry;
@@ -28,7 +33,7 @@ struct known {
     uint32_t references;
     uint32_t borrowings; /* further references that the library has taken for itself */
     uint8_t kind;        /* enum handle_kind */
-    bool lent;           /* predefined, or otherwise not the program's to free */
+    bool permanent;      /* predefined, or otherwise not the program's to free */
     bool usable;         /* the library will answer questions about it */
     _Atomic bool learnt; /* it has its facts */
     struct mpi_label *label;

@@ -84,9 +84,12 @@ static void copy_attributes(const struct known *from, struct known *to)
     for (unsigned i = 0; i < label.count; i++) {
         uintptr_t value;
         int found = false;
-        if (known_find(HANDLE_MPI_KEYVAL, label.keyvals[i]))
-            (to->kind == HANDLE_MPI_COMM ? mpi.Comm_get_attr : mpi.Type_get_attr)(to->value, label.keyvals[i], &value,
-                                                                                  &found);
+        if (!known_find(HANDLE_MPI_KEYVAL, label.keyvals[i]))
+            continue;
+        if (to->kind == HANDLE_MPI_COMM)
+            mpi.Comm_get_attr(to->value, label.keyvals[i], &value, &found);
+        else
+            mpi.Type_get_attr(to->value, label.keyvals[i], &value, &found);
         if (found)
             change(to, NULL, label.keyvals[i], true);
     }
@@ -110,7 +113,7 @@ void labels_after(const struct invocation *in)
         return copy_attributes(subject, known_made_by(in));
     if (in->call->rule == RULE_name)
         return change(subject, mpi_pointer(in, ROLE_text) ?: "", 0, false);
-    on_predefined_comm |= subject->lent && subject->kind == HANDLE_MPI_COMM;
+    on_predefined_comm |= subject->permanent && subject->kind == HANDLE_MPI_COMM;
     change(subject, NULL, mpi_int(in, ROLE_key), in->call->rule == RULE_attribute);
 }
 

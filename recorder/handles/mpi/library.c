@@ -1,7 +1,6 @@
 #include "recorder/handles/mpi/library.h"
 
 #include "recorder/handles/buffers/loans.h"
-#include "recorder/handles/mpi/messages.h"
 #include "recorder/handles/mpi/table.h"
 
 enum {
@@ -10,15 +9,29 @@ enum {
     MPICH_KIND_SHIFT = 26,
     MPICH_BUILT_IN = 1,
     MPICH_DATATYPE = 3,
-    MPICH_EMPTY_GROUP = 0x48000000
+    MPICH_EMPTY_GROUP = 0x48000000,
+    MPICH_PAIRS = 5,
+    MPICH_TYPE_INDEX_MASK = 0xff,
+    MPICH_TYPE_UNUSED_BITS = 0x3ff0000,
+    MPICH_TYPES = 0x60,
+    STANDARD_TYPES = 0x200,
 };
+
+static const mpi_handle mpich_first_pair = 0x8c000000;
 
 struct mpi_library mpi;
 
 /* MPICH makes its five pairs, such as MPI_DOUBLE_INT, like derived types. */
 static bool is_mpich_pair(mpi_handle value)
 {
-    return value - 0x8c000000 < 5;
+    return value - mpich_first_pair < MPICH_PAIRS;
+}
+
+static bool is_mpich_basic_type(mpi_handle value)
+{
+    mpi_handle head = (mpi_handle)MPICH_BUILT_IN << MPICH_TAG_SHIFT | MPICH_DATATYPE << MPICH_KIND_SHIFT;
+    return value >> MPICH_KIND_SHIFT == head >> MPICH_KIND_SHIFT && !(value & MPICH_TYPE_UNUSED_BITS) &&
+           (value & MPICH_TYPE_INDEX_MASK) < MPICH_TYPES;
 }
 
 static bool is_in_data(uintptr_t address)
@@ -43,12 +56,10 @@ bool mpi_is_predefined(enum handle_kind kind, mpi_handle value)
 
 bool mpi_is_usable(enum handle_kind kind, mpi_handle value)
 {
-    enum { MPICH_TYPES = 0x60, STANDARD_TYPES = 0x200 };
     if (kind != HANDLE_MPI_TYPE || value == mpi.type_null)
         return kind == HANDLE_MPI_COMM && (value == mpi.comm_world || value == mpi.comm_self);
     if (mpi.abi->predefined == PREDEFINED_BY_TAG)
-        return is_mpich_pair(value) || (value >> MPICH_KIND_SHIFT == (MPICH_BUILT_IN << 4 | MPICH_DATATYPE) &&
-                                        (value & 0xff) < MPICH_TYPES && !(value & 0x3ff0000));
+        return is_mpich_pair(value) || is_mpich_basic_type(value);
     if (mpi.abi->predefined == PREDEFINED_AS_SMALL)
         return value - mpi.type_null < STANDARD_TYPES;
     return value >= LOWEST_ADDRESS && value % sizeof value == 0 && *(const uintptr_t *)value == mpi.type_class;
@@ -131,14 +142,18 @@ static void adopt(const struct loaded_module *module, const struct mpi_abi *abi)
     mpi_table_bind(module);
 }
 
-static void tell(enum mpi_verb verb, const struct loaded_module *module)
+void mpi_tell(enum mpi_verb verb, const struct mpi_message *message, const char *text)
 {
     struct thread *thread = thread_enter();
     if (!thread)
         return;
-    const char *name = *module->path ? file_name(module) : program_invocation_short_name;
-    thread_send_text(thread, MESSAGE_MPI, verb, &(struct mpi_message){0}, sizeof(struct mpi_message), name);
+    thread_send_text(thread, MESSAGE_MPI, verb, message, sizeof *message, text);
     thread_leave(thread);
+}
+
+static void tell(enum mpi_verb verb, const struct loaded_module *module)
+{
+    mpi_tell(verb, &(struct mpi_message){0}, *module->path ? file_name(module) : program_invocation_short_name);
 }
 
 static bool has_other_library(const struct loaded_module *newcomer)

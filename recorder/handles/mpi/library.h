@@ -6,6 +6,7 @@
 
 #include "recorder/handles/kinds.h"
 #include "recorder/handles/mpi/abi.h"
+#include "recorder/handles/mpi/messages.h"
 #include "recorder/probe/modules.h"
 
 #pragma GCC visibility push(hidden)
@@ -55,6 +56,8 @@ struct mpi_library {
 extern struct mpi_library mpi;
 
 void mpi_hook(const struct loaded_module *module);
+/* For a message that needs no stack and no order. */
+void mpi_tell(enum mpi_verb verb, const struct mpi_message *message, const char *text);
 
 static inline unsigned mpi_handle_bytes(enum handle_kind kind)
 {

@@ -5,20 +5,12 @@
 #include "recorder/handles/mpi/faults.h"
 #include "recorder/handles/mpi/known.h"
 #include "recorder/handles/mpi/significant.h"
+#include "recorder/handles/mpi/windows.h"
 
 /* These share the pool's index with the kinds of handles. */
 enum key_space { KEY_REQUEST = 256, KEY_VARIABLE, KEY_ACCESSES, KEY_MEMORY, KEY_ALL };
-enum { NOTED_WINDOWS = 32 };
 
 _Atomic uint64_t operations_latest;
-
-/* Under the lock. Other ranks may read a window as soon as their fence returns, before a stand-in could be copied. */
-static struct window {
-    mpi_handle handle;
-    uintptr_t start, end;
-} windows[NOTED_WINDOWS];
-static size_t window_count;
-static bool has_unnoted_windows;
 
 uint64_t operations_request_key(mpi_handle request)
 {
@@ -52,39 +44,13 @@ static uint64_t target_key(const struct invocation *in, uint64_t owner_key)
                          mpi_has(in, ROLE_dest) ? (uintptr_t)mpi_int(in, ROLE_dest) : mpi_word(in, ROLE_base));
 }
 
-static void note_window(const struct invocation *in)
-{
-    uintptr_t base = mpi_word(in, ROLE_base);
-    if (in->call->rule == RULE_allocate)
-        base = *(const uintptr_t *)base;
-    bool is_shared = strstr(in->call->name, "shared");
-    struct window window = {owner_of(in), is_shared ? 0 : base,
-                            is_shared ? UINTPTR_MAX : base + mpi_word(in, ROLE_size)};
-    pool_lock();
-    if (window_count < NOTED_WINDOWS)
-        windows[window_count++] = window;
-    else
-        has_unnoted_windows = true;
-    pool_unlock();
-}
-
-static bool may_lie_in_window(const struct buffer *buffer)
-{
-    pool_lock();
-    bool inside = has_unnoted_windows;
-    for (size_t i = 0; i < window_count; i++)
-        inside |= buffer->low < windows[i].end && buffer->high > windows[i].start;
-    pool_unlock();
-    return inside;
-}
-
 /* A stand-in needs exactly one call that completes it, and an argument that no later call repeats. */
 static bool may_redirect(const struct invocation *in, const struct buffer_list *buffers)
 {
     if (in->call->rule != RULE_access)
         return true;
     for (unsigned i = 0; i < buffers->count; i++)
-        if (may_lie_in_window(&buffers->at[i]))
+        if (windows_may_hold(&buffers->at[i]))
             return false;
     return mpi_has(in, ROLE_win) && in->call->new_request == ABSENT;
 }
@@ -93,7 +59,8 @@ static void describe_memory(const struct invocation *in, struct buffer_list *buf
 {
     uintptr_t base = mpi_word(in, ROLE_base);
     int64_t size = mpi_has(in, ROLE_size) ? (int64_t)mpi_word(in, ROLE_size) : mpi_count(in, ROLE_count);
-    buffers->at[0] = (struct buffer){base, base + size, NULL, BUFFER_EXPOSED, 1, ABSENT};
+    buffers->at[0] = (struct buffer){
+        .low = base, .high = base + size, .access = BUFFER_EXPOSED, .grain = 1, .argument = NO_STAND_IN};
     buffers->count = size > 0 && mpi_address(base) && mpi_address(base + size);
 }
 
@@ -184,7 +151,7 @@ static void post(struct invocation *in)
         in->transfer->request = request;
     add(in, request, variable);
     if ((call->rule == RULE_attach || call->rule == RULE_allocate) && mpi_has(in, ROLE_size))
-        note_window(in);
+        windows_note(in, owner_of(in));
 }
 
 void operations_post(struct invocation *in)
@@ -210,13 +177,11 @@ void operations_follow(struct invocation *in, struct operation *operation, const
     pool_unlock();
 }
 
-struct transfer *operations_remove(struct operation *operation)
+void operations_remove(struct operation *operation)
 {
-    struct transfer *transfer = operation->transfer;
     for (int list = 0; list < OPERATION_LISTS; list++)
         queue_leave(&operation->places[list]);
     pool_give(operation, sizeof *operation);
-    return transfer;
 }
 
 void operations_free_transfers(struct invocation *in, struct transfer *first)
@@ -235,18 +200,13 @@ static void end_all(struct invocation *in, uint64_t key, enum operation_list lis
     for (struct queue_place *place = queue_newest(key), *older; place; place = older) {
         older = place->older;
         struct operation *operation = operation_of(place, list);
-        struct transfer *transfer = operation->transfer;
         if (operation->number > in->entered || (stage == BEFORE_CALL && operation_is_redirected(operation)))
             continue;
-        operation->transfer = NULL;
+        operation_give_up_transfer(operation, &ended);
         queue_leave(&operation->places[BY_OWNER]);
         queue_leave(&operation->places[BY_TARGET]);
         if (!operation->request)
             operations_remove(operation);
-        if (transfer) {
-            transfer->next = ended;
-            ended = transfer;
-        }
     }
     pool_unlock();
     operations_free_transfers(in, ended);
@@ -265,11 +225,7 @@ void operations_synchronize(struct invocation *in, enum call_stage stage)
 void operations_release_memory(struct invocation *in, mpi_handle owner)
 {
     end_all(in, map_hash_pair(KEY_MEMORY, owner), BY_OWNER, BEFORE_CALL);
-    pool_lock();
-    for (size_t i = window_count; i--;)
-        if (windows[i].handle == owner)
-            windows[i] = windows[--window_count];
-    pool_unlock();
+    windows_forget(owner);
 }
 
 void operations_close(struct invocation *in, mpi_handle owner)
@@ -288,11 +244,7 @@ void operations_finalize(struct invocation *in)
             continue;
         if (operation->request && operation->active)
             faults_about_request(in, MPI_UNFINISHED, operation);
-        if (operation->transfer) {
-            operation->transfer->next = ended;
-            ended = operation->transfer;
-        }
-        operation->transfer = NULL;
+        operation_give_up_transfer(operation, &ended);
         operation->active = false;
     }
     pool_unlock();

@@ -39,6 +39,16 @@ static inline bool operation_is_redirected(const struct operation *operation)
     return operation->transfer && operation->transfer->redirected;
 }
 
+/* Moves the operation's transfer, if it has one, to the front of a list. */
+static inline void operation_give_up_transfer(struct operation *operation, struct transfer **list)
+{
+    if (operation->transfer) {
+        operation->transfer->next = *list;
+        *list = operation->transfer;
+        operation->transfer = NULL;
+    }
+}
+
 extern _Atomic uint64_t operations_latest;
 
 /* For calls that have buffers, make a request or attach memory. */
@@ -60,8 +70,8 @@ void operations_finalize(struct invocation *in);
 /* These need the lock. */
 uint64_t operations_request_key(mpi_handle request);
 uint64_t operations_variable_key(mpi_handle request, const void *variable);
-/* Takes the operation out of all lists and frees it. Returns its transfer. */
-struct transfer *operations_remove(struct operation *operation);
+/* Takes the operation out of all lists and frees it, but not its transfer. */
+void operations_remove(struct operation *operation);
 
 /* The variable as struct operation has it. Fortran's bindings pass temporaries. */
 const void *operations_variable(const struct invocation *in, const void *variable);

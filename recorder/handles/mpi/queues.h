@@ -1,7 +1,7 @@
 /* Lists of pending operations, newest first, found by a key. Everything here needs the pool's lock. */
 #pragma once
 
-#include "recorder/handles/buffers/pool.h"
+#include "recorder/handles/buffers/pool_index.h"
 
 #pragma GCC visibility push(hidden)
 

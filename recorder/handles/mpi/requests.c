@@ -2,31 +2,7 @@
 
 #include "recorder/handles/mpi/faults.h"
 #include "recorder/handles/mpi/operations.h"
-
-struct orphan {
-    struct orphan *next;
-    mpi_handle request; /* its first bytes serve as the variable */
-    struct transfer *transfer;
-};
-
-struct orphan *_Atomic requests_orphans;
-
-static size_t length_of(const struct invocation *in)
-{
-    int length = mpi_has(in, ROLE_length) ? mpi_int(in, ROLE_length) : 1;
-    return length > 0 && (mpi_pointer(in, ROLE_requests) || mpi_has(in, ROLE_request)) ? length : 0;
-}
-
-static void *variable_at(const struct invocation *in, size_t index)
-{
-    void *array = mpi_pointer(in, ROLE_requests);
-    return array ? mpi_handle_variable(HANDLE_MPI_REQUEST, array, index) : NULL;
-}
-
-static mpi_handle old_request(const struct invocation *in, size_t index)
-{
-    return mpi_handle_at(HANDLE_MPI_REQUEST, mpi_handle_variable(HANDLE_MPI_REQUEST, in->old_requests, index));
-}
+#include "recorder/handles/mpi/orphans.h"
 
 /* Operations that finish at once share one value. Another thread may also have been given the value since the real
  * call freed it. So the variable decides where it can, and otherwise the newest one before the call is taken. */
@@ -36,12 +12,12 @@ static struct operation *find(const struct invocation *in, mpi_handle request, c
     while (place && operation_of(place, BY_REQUEST)->number > in->entered)
         place = place->older;
     *certain = !place || !place->older;
-    if (likely(*certain) || !(variable = operations_variable(in, variable)) ||
-        operation_is_redirected(operation_of(place, BY_REQUEST)))
-        return operation_of(place, BY_REQUEST);
+    struct operation *newest = operation_of(place, BY_REQUEST);
+    if (likely(*certain) || !operations_variable(in, variable) || operation_is_redirected(newest))
+        return newest;
     struct queue_place *written = queue_newest(operations_variable_key(request, variable));
     if (!written || operation_of(written, BY_VARIABLE)->number > in->entered)
-        return operation_of(place, BY_REQUEST);
+        return newest;
     *certain = !written->older;
     return operation_of(written, BY_VARIABLE);
 }
@@ -75,17 +51,12 @@ static struct transfer *sweep(const struct invocation *in, mpi_handle request)
     struct transfer *ended = NULL;
     for (struct queue_place *place = queue_newest(operations_request_key(request)); place; place = place->older) {
         struct operation *operation = operation_of(place, BY_REQUEST);
-        struct transfer *transfer = operation->transfer;
         if (operation->swept)
             break;
         if (operation->number > in->entered || operation->persistent || operation_is_redirected(operation))
             continue;
         operation->swept = true;
-        operation->transfer = NULL;
-        if (transfer) {
-            transfer->next = ended;
-            ended = transfer;
-        }
+        operation_give_up_transfer(operation, &ended);
     }
     return ended;
 }
@@ -108,17 +79,17 @@ static bool is_followed(const struct invocation *in, mpi_handle request)
 static bool is_gone(const struct invocation *in, size_t index)
 {
     return in->call->rule == RULE_complete &&
-           mpi_handle_at(HANDLE_MPI_REQUEST, variable_at(in, index)) == mpi.request_null;
+           mpi_handle_at(HANDLE_MPI_REQUEST, requests_variable(in, index)) == mpi.request_null;
 }
 
 static void complete(struct invocation *in, size_t index)
 {
-    mpi_handle request = old_request(in, index);
+    mpi_handle request = requests_old_value(in, index);
     if (!is_followed(in, request))
         return;
     bool freed = is_gone(in, index), certain;
     pool_lock();
-    struct operation *operation = find(in, request, variable_at(in, index), &certain);
+    struct operation *operation = find(in, request, requests_variable(in, index), &certain);
     /* A wait that fails may leave requests pending. Only a persistent one is still there once it has completed. */
     if (!operation || (in->failed && !freed && !operation->persistent))
         return pool_unlock();
@@ -166,44 +137,17 @@ static void complete_gone(struct invocation *in, size_t length)
             complete(in, i);
 }
 
-static void adopt_orphan(struct orphan *orphan)
-{
-    pool_lock();
-    orphan->next = requests_orphans;
-    requests_orphans = orphan;
-    pool_unlock();
-}
-
-void requests_tend_orphans(struct invocation *in, bool finalizing)
-{
-    pool_lock();
-    struct orphan *orphan = atomic_exchange(&requests_orphans, NULL);
-    pool_unlock();
-    for (struct orphan *next; orphan; orphan = next) {
-        next = orphan->next;
-        uint64_t status[8];
-        int complete = false;
-        mpi.Request_get_status(orphan->request, &complete, status);
-        if (!complete && !finalizing) {
-            adopt_orphan(orphan);
-            continue;
-        }
-        mpi.Request_free(&orphan->request);
-        (complete ? transfer_free : transfer_end)(&in->handle, orphan->transfer);
-        pool_free(orphan, sizeof *orphan);
-    }
-}
-
 /* All of it happens before the real call, which frees the value for other threads and is not known to fail. */
 static bool abandon(struct invocation *in)
 {
-    mpi_handle request = old_request(in, 0);
-    void *variable = variable_at(in, 0);
+    mpi_handle request = requests_old_value(in, 0);
+    void *variable = requests_variable(in, 0);
     if (!is_followed(in, request))
         return true;
     bool certain;
     pool_lock();
-    struct operation *found = find(in, request, variable, &certain), operation = found ? *found : (struct operation){0};
+    struct operation *found = find(in, request, variable, &certain);
+    struct operation operation = found ? *found : (struct operation){0};
     if (found)
         operations_remove(found);
     struct transfer *others = certain ? NULL : sweep(in, request);
@@ -217,14 +161,10 @@ static bool abandon(struct invocation *in)
         faults_about_request(in, MPI_ABANDONED, &operation);
     release(in, request, operation.variable);
     bool awaits_data = operation.active && operation_is_redirected(&operation);
-    struct orphan *orphan = awaits_data ? pool_allocate(sizeof *orphan) : NULL;
-    if (!orphan) {
+    if (!awaits_data || !orphans_adopt(in, request, operation.transfer)) {
         transfer_free(&in->handle, operation.transfer);
         return true;
     }
-    transfer_disown(&in->handle, operation.transfer);
-    *orphan = (struct orphan){NULL, request, operation.transfer};
-    adopt_orphan(orphan);
     mpi_handle_store(HANDLE_MPI_REQUEST, variable, mpi.request_null);
     return false;
 }
@@ -232,9 +172,9 @@ static bool abandon(struct invocation *in)
 static void start(struct invocation *in, size_t length, enum call_stage stage)
 {
     for (size_t i = 0; i < length; i++) {
-        mpi_handle request = old_request(in, i);
-        struct operation *operation =
-            stage == AFTER_CALL ? look_up(in, request, variable_at(in, i)) : use(in, request, variable_at(in, i));
+        mpi_handle request = requests_old_value(in, i);
+        struct operation *operation = stage == AFTER_CALL ? look_up(in, request, requests_variable(in, i))
+                                                          : use(in, request, requests_variable(in, i));
         if (!operation || !operation->persistent || operation->active)
             continue;
         if (stage == BEFORE_CALL) {
@@ -245,7 +185,7 @@ static void start(struct invocation *in, size_t length, enum call_stage stage)
             transfer_posted(operation->transfer);
             operation->active = true;
             operation->may_be_freed = false;
-            operations_follow(in, operation, variable_at(in, i));
+            operations_follow(in, operation, requests_variable(in, i));
         }
     }
 }
@@ -257,25 +197,33 @@ static bool keep_old_requests(struct invocation *in, size_t length)
     if (!mpi_has(in, ROLE_requests))
         in->few_requests[0] = mpi_word(in, ROLE_request);
     else if (length == 1)
-        in->few_requests[0] = mpi_handle_at(HANDLE_MPI_REQUEST, variable_at(in, 0));
+        in->few_requests[0] = mpi_handle_at(HANDLE_MPI_REQUEST, requests_variable(in, 0));
     else if (copy)
-        memcpy(copy, variable_at(in, 0), bytes);
+        memcpy(copy, requests_variable(in, 0), bytes);
     in->old_requests = copy;
     return copy;
 }
 
 void requests_use_all(struct invocation *in)
 {
-    for (size_t i = 0, length = length_of(in); i < length; i++) {
-        struct operation *operation = use(in, old_request(in, i), variable_at(in, i));
-        if (operation && in->call->rule == RULE_cancel)
-            operation->may_be_freed = true;
-    }
+    for (size_t i = 0, length = requests_length(in); i < length; i++)
+        use(in, requests_old_value(in, i), requests_variable(in, i));
+}
+
+/* All under the lock, since another thread may be waiting for the request, and complete it at any time. */
+static void cancel(const struct invocation *in)
+{
+    bool certain;
+    pool_lock();
+    struct operation *operation = find(in, requests_old_value(in, 0), requests_variable(in, 0), &certain);
+    if (operation)
+        operation->may_be_freed = true;
+    pool_unlock();
 }
 
 bool requests_before(struct invocation *in)
 {
-    size_t length = length_of(in);
+    size_t length = requests_length(in);
     enum mpi_rule rule = in->call->rule;
     if (!length || !keep_old_requests(in, length))
         return true;
@@ -285,6 +233,8 @@ bool requests_before(struct invocation *in)
         start(in, length, BEFORE_CALL);
         return true;
     }
+    if (rule == RULE_cancel)
+        cancel(in);
     /* Programs poll long arrays in loops, where looking each one up would cost more than the call. */
     bool is_polled = mpi_has(in, ROLE_flag) || mpi_has(in, ROLE_index) || mpi_has(in, ROLE_done);
     if (length <= FEW_REQUESTS || !is_polled)
@@ -294,7 +244,7 @@ bool requests_before(struct invocation *in)
 
 void requests_settle(struct invocation *in)
 {
-    size_t length = in->old_requests ? length_of(in) : 0;
+    size_t length = in->old_requests ? requests_length(in) : 0;
     enum mpi_rule rule = in->call->rule;
     if (rule == RULE_start) {
         start(in, length, AFTER_CALL);
@@ -309,5 +259,5 @@ void requests_after(struct invocation *in)
 {
     requests_settle(in);
     if (in->old_requests != in->few_requests)
-        pool_free(in->old_requests, length_of(in) * mpi_handle_bytes(HANDLE_MPI_REQUEST));
+        pool_free(in->old_requests, requests_length(in) * mpi_handle_bytes(HANDLE_MPI_REQUEST));
 }

@@ -22,13 +22,15 @@ struct part {
 
 static struct part part_of(const struct description *d, enum mpi_side side)
 {
-    return (struct part){side, side == SIDE_SEND ? BUFFER_READ : BUFFER_WRITTEN, d->in->call->at[ROLE_sbuf + side],
-                         side == SIDE_RECEIVE};
+    return (struct part){.side = side,
+                         .access = side == SIDE_SEND ? BUFFER_READ : BUFFER_WRITTEN,
+                         .argument = d->in->call->at[ROLE_sbuf + side],
+                         .movable = side == SIDE_RECEIVE};
 }
 
 static struct part changed(struct part part, enum buffer_access access)
 {
-    return (struct part){part.side, access, part.argument, false};
+    return (struct part){.side = part.side, .access = access, .argument = part.argument};
 }
 
 static bool is_in_place(const struct description *d, enum mpi_side side)
@@ -44,8 +46,12 @@ static void add_bytes(const struct description *d, struct part part, int64_t low
     if (low >= high || !mpi_address(base + low) || !mpi_address(base + high))
         return layout_release(layout);
     bool movable = part.movable && base && !(layout && layout->scattered);
-    d->buffers->at[d->buffers->count++] =
-        (struct buffer){base + low, base + high, layout, part.access, grain, movable ? part.argument : ABSENT};
+    d->buffers->at[d->buffers->count++] = (struct buffer){.low = base + low,
+                                                          .high = base + high,
+                                                          .layout = layout,
+                                                          .access = part.access,
+                                                          .grain = grain,
+                                                          .argument = movable ? part.argument : NO_STAND_IN};
 }
 
 static bool is_one_piece(const struct layout *layout)
@@ -141,8 +147,9 @@ static void add_blocks(const struct description *d, struct part part, struct blo
         int64_t count = varying ? mpi_count_at(d->in, ROLE_scounts + side, i) : count_of(d, side);
         if (!count)
             continue;
-        type = count < 0 ? NULL : typed ? type_of_block(d, side, i) : type ?: type_of(d, side);
-        if (!type)
+        if (count > 0 && (typed || !type))
+            type = typed ? type_of_block(d, side, i) : type_of(d, side);
+        if (count < 0 || !type)
             return layout_release(layout);
         layout = layout_add(layout, type->type.layout, offset_of_block(d, side, i, type->type.extent), count,
                             type->type.extent);
@@ -152,7 +159,7 @@ static void add_blocks(const struct description *d, struct part part, struct blo
 
 static void add_all_blocks(const struct description *d, struct part part)
 {
-    add_blocks(d, part, (struct blocks){0, d->comm->peers, NO_BLOCK, NULL});
+    add_blocks(d, part, (struct blocks){.end = d->comm->peers, .skipped = NO_BLOCK});
 }
 
 static bool has_peer(const struct description *d, enum mpi_role role)
@@ -187,7 +194,7 @@ static void one_sided(const struct description *d)
         add_block(d, part_of(d, SIDE_SEND));
     /* The result may replace the value that was compared. */
     if (mpi_has(in, ROLE_cbuf) && mpi_word(in, ROLE_cbuf) != mpi_word(in, ROLE_rbuf))
-        add_block(d, (struct part){SIDE_SEND, BUFFER_READ, in->call->at[ROLE_cbuf], false});
+        add_block(d, (struct part){.side = SIDE_SEND, .access = BUFFER_READ, .argument = in->call->at[ROLE_cbuf]});
     if (mpi_has(in, ROLE_rbuf))
         add_block(d, part_of(d, SIDE_RECEIVE));
     if (mpi_has(in, ROLE_target) && d->buffers->count)
@@ -204,8 +211,8 @@ static void gather_here(const struct description *d, bool sends)
         return add_all_blocks(d, result);
     }
     int own = d->comm->rank;
-    add_blocks(d, changed(result, BUFFER_READ), (struct blocks){own, own + 1, NO_BLOCK, NULL});
-    add_blocks(d, changed(result, BUFFER_WRITTEN), (struct blocks){0, d->comm->peers, own, NULL});
+    add_blocks(d, changed(result, BUFFER_READ), (struct blocks){.first = own, .end = own + 1, .skipped = NO_BLOCK});
+    add_blocks(d, changed(result, BUFFER_WRITTEN), (struct blocks){.end = d->comm->peers, .skipped = own});
 }
 
 static void reduce_here(const struct description *d, bool sends, bool receives)
@@ -269,19 +276,25 @@ static void shares(const struct description *d)
                  varying ? mpi_count_at(d->in, ROLE_rcounts, d->comm->rank) : count_of(d, SIDE_RECEIVE));
 }
 
+static bool has_destination(const struct comm_facts *comm)
+{
+    for (int i = 0; i < comm->destinations; i++)
+        if (!comm->neighbors || comm->neighbors[i] != mpi.abi->proc_null)
+            return true;
+    return false;
+}
+
 static void neighborhood(const struct description *d)
 {
     const struct comm_facts *comm = d->comm;
-    int absent = 0;
-    while (comm->neighbors && absent < comm->degrees[0] && comm->neighbors[absent] == mpi.abi->proc_null)
-        absent++;
+    const int *source_ranks = comm->neighbors ? comm->neighbors + comm->destinations : NULL;
     if (d->in->call->rule == RULE_exchange)
-        add_blocks(d, part_of(d, SIDE_SEND), (struct blocks){0, comm->degrees[0], NO_BLOCK, comm->neighbors});
-    else if (absent < comm->degrees[0])
+        add_blocks(d, part_of(d, SIDE_SEND),
+                   (struct blocks){.end = comm->destinations, .skipped = NO_BLOCK, .ranks = comm->neighbors});
+    else if (has_destination(comm))
         add_block(d, part_of(d, SIDE_SEND));
-    add_blocks(
-        d, part_of(d, SIDE_RECEIVE),
-        (struct blocks){0, comm->degrees[1], NO_BLOCK, comm->neighbors ? comm->neighbors + comm->degrees[0] : NULL});
+    add_blocks(d, part_of(d, SIDE_RECEIVE),
+               (struct blocks){.end = comm->sources, .skipped = NO_BLOCK, .ranks = source_ranks});
 }
 
 static void collective(const struct description *d)
@@ -294,7 +307,7 @@ static void collective(const struct description *d)
     case RULE_allreduce:
         return reduce_here(d, true, true);
     case RULE_exscan:
-        return reduce_here(d, true, d->comm->rank);
+        return reduce_here(d, true, d->comm->rank != 0);
     case RULE_shares:
         return shares(d);
     case RULE_neighbors:

@@ -67,8 +67,11 @@ static void add_argument(struct mpi_call *call, struct row_word word)
     call->callbacks |= (role == ROLE_callback) << position;
     if (role != ABSENT && call->at[role] == ABSENT)
         call->at[role] = position;
-    enum mpi_flow flow = *word.at == '+' ? FLOW_MADE : *word.at == '-' ? FLOW_FREED : *word.at == '=' ? FLOW_LENT : 0;
-    enum handle_kind kind = kind_of(flow ? (struct row_word){word.at + 1, word.length - 1} : word, role);
+    enum mpi_flow flow = *word.at == '+'   ? FLOW_MADE
+                         : *word.at == '-' ? FLOW_FREED
+                         : *word.at == '=' ? FLOW_PERMANENT
+                                           : FLOW_USED;
+    enum handle_kind kind = kind_of(flow != FLOW_USED ? (struct row_word){word.at + 1, word.length - 1} : word, role);
     if (kind)
         call->handles[call->handle_count++] = (struct mpi_handle_argument){position, kind, flow};
 }
@@ -89,6 +92,14 @@ static void fill_sides(struct mpi_call *call)
             if (at[shared[i][0] + side] == ABSENT)
                 at[shared[i][0] + side] = at[shared[i][1]];
     }
+}
+
+/* A request that is passed by value is not kept by a poll, so such a call takes the usual way. */
+static int8_t news_of(const struct mpi_call *call)
+{
+    if (call->at[ROLE_request] != ABSENT)
+        return ABSENT;
+    return call->at[call->at[ROLE_flag] != ABSENT ? ROLE_flag : ROLE_done];
 }
 
 /* Two names of one function share a wrapper, and the first row that names a symbol has it. */
@@ -149,8 +160,7 @@ static void bind_row(const struct dynamic *library, const char *row)
     memset(call.at, ABSENT, sizeof call.at);
     add_arguments(&call, row);
     fill_sides(&call);
-    call.news =
-        call.at[ROLE_request] != ABSENT ? ABSENT : call.at[call.at[ROLE_flag] != ABSENT ? ROLE_flag : ROLE_done];
+    call.news = news_of(&call);
     bool collective = name.at[name.length - 1] == '*';
     char stem[sizeof call.name] = "";
     memcpy(stem, name.at, name.length - collective);

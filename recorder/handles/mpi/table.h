@@ -74,7 +74,7 @@ enum mpi_role { MPI_ROLES(X) ROLE_COUNT };
 #undef X
 
 enum mpi_side { SIDE_SEND = 0, SIDE_RECEIVE = ROLE_rbuf - ROLE_sbuf };
-enum mpi_flow { FLOW_USED, FLOW_MADE, FLOW_FREED, FLOW_LENT };
+enum mpi_flow { FLOW_USED, FLOW_MADE, FLOW_FREED, FLOW_PERMANENT };
 enum { MAX_MPI_ARGUMENTS = 13, MAX_MPI_HANDLES = 6, ABSENT = -1 };
 
 struct mpi_call {
@@ -94,6 +94,33 @@ struct mpi_call {
 };
 
 extern struct mpi_call mpi_calls[];
+
+static inline bool mpi_call_takes_requests(const struct mpi_call *call)
+{
+    return call->rule >= RULE_start && call->rule <= RULE_cancel;
+}
+
+/* Whether it leaves something pending. */
+static inline bool mpi_call_posts(const struct mpi_call *call)
+{
+    return call->new_request != ABSENT || (call->rule >= RULE_access && call->rule <= RULE_allocate);
+}
+
+static inline bool mpi_call_makes_datatype(const struct mpi_call *call)
+{
+    return call->rule >= RULE_contiguous && call->rule <= RULE_duplicate && call->at[ROLE_comm] == ABSENT;
+}
+
+static inline bool mpi_call_changes_label(const struct mpi_call *call)
+{
+    return call->rule >= RULE_duplicate && call->rule <= RULE_unattribute;
+}
+
+/* Whether the C API makes this call too, and has then been recorded already. */
+static inline bool mpi_call_is_internal(const struct mpi_call *call)
+{
+    return call->rule == RULE_internal || call->rule == RULE_errhandler;
+}
 
 /* Puts wrappers in front of all calls that the library has. */
 void mpi_table_bind(const struct loaded_module *library);

@@ -185,7 +185,7 @@ enum { RANGE_ONLY_ON_EXEC = 4 };
 
 CLOSES(close, descriptor_closing(&call, a))
 CLOSES(mq_close, descriptor_closing(&call, a))
-CLOSES(close_range, c &RANGE_ONLY_ON_EXEC ? NOTHING : closing_range(&call, a, b))
+CLOSES(close_range, (c & RANGE_ONLY_ON_EXEC) ? NOTHING : closing_range(&call, a, b))
 
 /* It cannot fail, so a program that finds it by dlsym in an old libc must get one that works. */
 EXPORT_WRAPPER(closefrom)
