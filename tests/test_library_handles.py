@@ -57,6 +57,19 @@ def test_using_a_closed_endpoint_shows_where_it_was_made_and_closed(work):
     assert [functions(related)[0] for related in check["related"]] == ["ucp_ep_close_nbx", "ucp_ep_create"]
 
 
+def test_an_accepted_endpoint_is_not_taken_for_a_closed_one(work):
+    loopback = {**UCX, "UCX_TLS": "self,tcp", "UCX_NET_DEVICES": "lo"}
+    work.record(work.compile("handles/ucx_listener.c", "-lucp"), env=loopback)
+    report = work.report()
+    assert not leaked(report) and not report["checks"]
+
+
+def test_a_request_that_another_thread_frees_within_its_call_is_no_leak(work):
+    library = work.compile("handles/ucx_threads.c", "-DSTAND_IN", "-shared", "-fPIC", output="libucp.so")
+    work.record(work.compile("handles/ucx_threads.c", library))
+    assert types(work.report()) == {"ucs_status_ptr_t": 1}
+
+
 def test_ucx_info_leaks_what_valgrind_says_as_one_handle(work):
     command = ["ucx_info", "-u", "t", "-e"]
     valgrind = work.run("valgrind", "--leak-check=full", "--undef-value-errors=no", *command, env=UCX).stderr

@@ -1,31 +1,70 @@
 /* The handles of UCX's protocol layer. Its ABI is stable, so the few fields read here need no headers. */
+#include "format/base/map.h"
 #include "recorder/handles/library.h"
 
 enum {
     FIELD_OWN_REQUEST = 1,    /* UCP_OP_ATTR_FIELD_REQUEST */
     FIELD_WORKER_ADDRESS = 2, /* UCP_WORKER_ATTR_FIELD_ADDRESS */
+    FIELD_ACCEPT_HANDLER = 2, /* UCP_LISTENER_PARAM_FIELD_ACCEPT_HANDLER */
     LAST_ERROR = -100,        /* UCS_ERR_LAST */
     DATATYPE_CLASS_MASK = 7,
+    FREED_SLOTS = 1024,
 };
 
-/* Active messages hand out endpoints that the library made, perhaps where one of the program's has been. */
+/* Active messages and accept handlers hand out endpoints that the library made, perhaps where one of the program's has
+ * been. */
 static bool sees_foreign_endpoints;
-/* A callback may free a request before the call that made it has returned. */
-static __thread uintptr_t freed_request;
+/* A callback, on any thread, may free a request before the call that made it has returned. So frees are counted, and
+ * each slot has the count at the latest free of its addresses. Sharing a slot can hide a leak, but not invent one. */
+static _Atomic uint64_t free_count, freed_at[FREED_SLOTS];
 
-static void requested(struct handle_call *call, uintptr_t request, uintptr_t parameters)
+static _Atomic uint64_t *freed_slot(uintptr_t request)
 {
-    bool in_own_memory = parameters && *(const uint32_t *)parameters & FIELD_OWN_REQUEST;
-    if (request && request < (uintptr_t)LAST_ERROR && !in_own_memory && ~request != freed_request && !call->nested)
-        handle_acquire(call, HANDLE_UCP_REQUEST, request, NULL);
+    return &freed_at[map_hash_pair(request, 0) % FREED_SLOTS];
 }
 
-/* The value is kept inverted, so that it is no root. */
-#define FREES_REQUEST (freed_request = ~a, RELEASES(UCP_REQUEST, a))
-#define ON_WORKER (freed_request = 0, USES(UCP_WORKER, a))
-#define ON_ENDPOINT (freed_request = 0, sees_foreign_endpoints ? NOTHING : USES(UCP_EP, a))
-#define CLOSES_ENDPOINT (freed_request = 0, RELEASES(UCP_EP, a))
-#define REQUEST(parameters) requested(&call, result, parameters)
+static void freeing_request(struct handle_call *call, uintptr_t request)
+{
+    *freed_slot(request) = ++free_count;
+    handle_release(call, HANDLE_UCP_REQUEST, request, NULL);
+}
+
+static void requested(struct handle_call *call, uintptr_t request, uintptr_t parameters, uint64_t earlier_frees)
+{
+    bool in_own_memory = parameters && *(const uint32_t *)parameters & FIELD_OWN_REQUEST;
+    if (!request || request >= (uintptr_t)LAST_ERROR || in_own_memory || call->nested)
+        return;
+    handle_acquire(call, HANDLE_UCP_REQUEST, request, NULL);
+    if (*freed_slot(request) > earlier_frees)
+        handle_release(call, HANDLE_UCP_REQUEST, request, NULL);
+}
+
+static void listening(uintptr_t parameters)
+{
+    if (parameters && WORD_AT(parameters, 0) & FIELD_ACCEPT_HANDLER)
+        sees_foreign_endpoints = true;
+}
+
+/* A nested release ends the handle if there is one, and is no finding otherwise. */
+static void closing_endpoint(const struct handle_call *call, uintptr_t endpoint)
+{
+    struct handle_call closing = *call;
+    closing.nested |= sees_foreign_endpoints;
+    handle_release(&closing, HANDLE_UCP_EP, endpoint, NULL);
+}
+
+#define FREES_REQUEST freeing_request(&call, a)
+#define COUNT_FREES uint64_t earlier_frees __attribute__((unused)) = free_count
+#define ON_WORKER \
+    COUNT_FREES;  \
+    USES(UCP_WORKER, a)
+#define ON_ENDPOINT \
+    COUNT_FREES;    \
+    sees_foreign_endpoints ? NOTHING : USES(UCP_EP, a)
+#define CLOSES_ENDPOINT \
+    COUNT_FREES;        \
+    closing_endpoint(&call, a)
+#define REQUEST(parameters) requested(&call, result, parameters, earlier_frees)
 #define WRITES(kind, where, ...) ON_SUCCESS(ACQUIRES(kind, WORD_AT(where, 0), __VA_ARGS__))
 #define QUERIED_ADDRESS \
     WORD_AT(b, 0) & FIELD_WORKER_ADDRESS ? ACQUIRES(UCP_ADDRESS, WORD_AT(b, 2), .size = WORD_AT(b, 3)) : NOTHING
@@ -43,7 +82,7 @@ static void requested(struct handle_call *call, uintptr_t request, uintptr_t par
     X(ucp_worker_release_address, RELEASES(UCP_ADDRESS, b), NOTHING)                              \
     X(ucp_worker_set_am_handler, sees_foreign_endpoints = true, NOTHING)                          \
     X(ucp_worker_set_am_recv_handler, sees_foreign_endpoints = true, NOTHING)                     \
-    X(ucp_listener_create, ON_WORKER, WRITES(UCP_LISTENER, c))                                    \
+    X(ucp_listener_create, (USES(UCP_WORKER, a), listening(b)), WRITES(UCP_LISTENER, c))          \
     X(ucp_listener_destroy, RELEASES(UCP_LISTENER, a), NOTHING)                                   \
     X(ucp_ep_create, ON_WORKER, WRITES(UCP_EP, c, .parent_kind = HANDLE_UCP_WORKER, .parent = a)) \
     X(ucp_ep_close_nb, CLOSES_ENDPOINT, REQUEST(0))                                               \
