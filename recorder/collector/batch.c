@@ -57,6 +57,21 @@ static inline bool take_turn(struct image *image, uint64_t key, uint32_t stamp)
     return true;
 }
 
+/* Whether the ring that a MESSAGE_AFTER names has been read far enough. */
+static bool has_passed(const struct image *image, const uint64_t *body)
+{
+    struct after_message after;
+    memcpy(&after, body, sizeof after);
+    return after.ring < image->readers.count && (int32_t)(image->readers.at[after.ring]->tail - after.position) >= 0;
+}
+
+static bool must_wait(struct image *image, struct header header, const uint64_t *body)
+{
+    if (header.kind == MESSAGE_AFTER)
+        return header.words > 1 && !has_passed(image, body);
+    return is_stamped(header) && !take_turn(image, *body, header.stamp);
+}
+
 bool batch_take(struct batch *batch, struct image *image, struct reader *reader)
 {
     const struct live live = image->live;
@@ -83,8 +98,7 @@ bool batch_take(struct batch *batch, struct image *image, struct reader *reader)
         }
         if (!header.words || header.words > end - words)
             return false;
-        if ((reader->asking = header.kind >= FIRST_REQUEST) ||
-            (reader->blocked = is_stamped(header) && !take_turn(image, words[1], header.stamp)))
+        if ((reader->asking = header.kind >= FIRST_REQUEST) || (reader->blocked = must_wait(image, header, words + 1)))
             break;
         message->body = words + 1;
         words += header.words;

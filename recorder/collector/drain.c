@@ -42,7 +42,7 @@ static inline bool take_other(struct image *image, struct reader *reader, struct
         return handles_apply(image, reader, header.detail, body, header.words - 1);
     if (header.kind == MESSAGE_LOAN)
         return lent_apply(image, reader, header.detail, body, header.words - 1);
-    return header.kind == MESSAGE_PADDING ||
+    return header.kind == MESSAGE_PADDING || header.kind == MESSAGE_AFTER ||
            dispatch_message(image, reader, header.kind, header.detail, body, header.words - 1);
 }
 
@@ -163,6 +163,11 @@ static void read_heads(struct image *image)
         take_back_skip(image, image->readers.at[i], image->readers.at[i]->was_visible);
 }
 
+static bool awaits_stamp(const struct reader *reader)
+{
+    return reader->blocked && is_stamped(header_at(reader, reader->tail));
+}
+
 /* A thread may be stopped, or dead, between taking a stamp and publishing it. Its call has not returned its block or
  * not yet freed it, so no message that was visible before the latest look at the heads can be about the same address,
  * and those may go ahead. Returns whether any ring was unblocked. */
@@ -170,7 +175,7 @@ static bool skip_missing_stamps(struct image *image)
 {
     struct map nearest = {0}; /* for the stripes that block, how far away the lowest waiting stamp is */
     array_each(reader, &image->readers)
-        if ((*reader)->blocked)
+        if (awaits_stamp(*reader))
             *map_put(&nearest, order_stripe(*body_at(*reader, (*reader)->tail))) = UINT32_MAX;
     array_each(each, &image->readers) {
         const struct reader *reader = *each;
@@ -186,7 +191,7 @@ static bool skip_missing_stamps(struct image *image)
     bool skipped = false;
     array_each(each, &image->readers) {
         const struct reader *reader = *each;
-        if (!reader->blocked || reader->tail == reader->was_visible)
+        if (!awaits_stamp(reader) || reader->tail == reader->was_visible)
             continue;
         const uint64_t *body = body_at(reader, reader->tail);
         uint32_t *next = next_stamp(image, *body), distance = header_at(reader, reader->tail).stamp - 1 - *next;

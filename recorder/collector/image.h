@@ -18,7 +18,7 @@ struct reader {
     uint32_t visible; /* the head, as last read */
     uint32_t was_visible;
     uint32_t goal; /* the head when the current drain began */
-    bool blocked;  /* by a stamp whose turn has not come */
+    bool blocked;  /* by a stamp whose turn has not come, or by a MESSAGE_AFTER */
     bool asking;   /* the next message is a request */
     thread_id thread;
 

@@ -1,6 +1,7 @@
 #include "recorder/handles/handles.h"
 
 #include "recorder/probe/allocator.h"
+#include "recorder/probe/order.h"
 
 enum { SHORT_MESSAGE_BYTES = offsetof(struct handle_message, parent) };
 
@@ -88,7 +89,7 @@ static inline __attribute__((always_inline)) void send(struct handle_call *call,
     memcpy((char *)space + SHORT_MESSAGE_BYTES, (char *)message + SHORT_MESSAGE_BYTES, bytes - SHORT_MESSAGE_BYTES);
     if (length)
         memcpy((char *)space + bytes, label, length);
-    thread_publish(thread, MESSAGE_HANDLE, verb, words, thread_stamp(message->key));
+    order_publish(thread, message->key, MESSAGE_HANDLE, verb, words);
     if (has_stack)
         handle_call_sent(thread, call);
     thread_leave(thread);

@@ -4,6 +4,7 @@
 #include "format/base/map.h"
 #include "recorder/handles/buffers/lending.h"
 #include "recorder/include/leaktrail.h"
+#include "recorder/probe/order.h"
 
 static const char *const names[] = {
     [LEAKTRAIL_ACQUIRE_] = "leaktrail_acquire",
@@ -44,7 +45,7 @@ static void tell_block(enum message_kind kind, uint64_t address, const char *tex
     if (thread) {
         struct block_message message = {.address = address};
         memcpy(message.type, text, strnlen(text, sizeof message.type - 1));
-        thread_send_ordered(thread, kind, 0, &message, offsetof(struct block_message, type) + strlen(message.type));
+        order_send(thread, kind, 0, &message, offsetof(struct block_message, type) + strlen(message.type));
         thread_leave(thread);
     }
 }

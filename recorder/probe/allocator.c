@@ -2,6 +2,7 @@
 
 #include "recorder/probe/environment.h"
 #include "recorder/probe/hooks.h"
+#include "recorder/probe/order.h"
 #include "recorder/probe/rank.h"
 
 struct allocator allocator;
@@ -20,9 +21,9 @@ void allocator_resolve(void)
         return;
     bool known =
         dynamic_find(&module, "mallctl") || dynamic_find(&module, "tc_malloc") || dynamic_find(&module, "mi_malloc");
-    allocator.is_glibc = dynamic_find(&module, "gnu_get_libc_version");
+    bool is_glibc = dynamic_find(&module, "gnu_get_libc_version");
     allocator.kind = !is_probe_function("malloc") ? ALLOCATOR_IN_PROGRAM
-                     : allocator.is_glibc         ? ALLOCATOR_GLIBC
+                     : is_glibc                   ? ALLOCATOR_GLIBC
                      : known                      ? ALLOCATOR_KNOWN
                                                   : ALLOCATOR_OTHER;
     if (allocator.kind >= ALLOCATOR_OTHER && dynamic_first("__sanitizer_get_allocated_size"))
@@ -34,7 +35,9 @@ void allocator_resolve(void)
     allocator.realloc = dynamic_next("realloc");
     allocator.memalign = dynamic_next("memalign");
     allocator.free = dynamic_next("free");
-    allocator.malloc = dynamic_next("malloc");
+    /* Either of these says that the rest is there. */
+    __atomic_store_n(&allocator.malloc, dynamic_next("malloc"), __ATOMIC_RELEASE);
+    __atomic_store_n(&allocator.is_glibc, is_glibc, __ATOMIC_RELEASE);
 }
 
 void allocator_step_aside(void)
@@ -57,6 +60,39 @@ bool allocator_owns_code(const void *address)
            (!allocator.is_glibc && slot == modules_slot_at((uintptr_t)allocator.malloc));
 }
 
+static inline void send_release(struct thread *thread, enum message_kind kind, const struct heap_frame *frame,
+                                void *block)
+{
+    probe_memory_changes();
+    uintptr_t caller = (uintptr_t)frame->return_address;
+    uint32_t *seen = heap_releasing_caller(thread, caller);
+    if (unlikely(*seen != (uint32_t)caller)) {
+        if (!probe.free_stacks)
+            *seen = (uint32_t)caller;
+        unwind(thread, frame->caller);
+        caller = 0;
+    }
+    *(struct heap_message *)thread_reserve(thread, HEAP_BODY_WORDS) =
+        (struct heap_message){(uintptr_t)block, {.caller = caller}};
+    order_publish(thread, (uintptr_t)block, kind, frame->call, HEAP_BODY_WORDS);
+}
+
+void heap_freeing(struct heap_frame frame, void *block)
+{
+    struct thread *thread = likely(block) ? heap_enter(&frame) : NULL;
+    if (likely(thread)) {
+        send_release(thread, MESSAGE_FREE, &frame, block);
+        thread_leave(thread);
+        thread_pass_gate();
+    }
+}
+
+void heap_free_slowly(struct heap_frame frame, void *block)
+{
+    heap_freeing(frame, block);
+    ALLOCATOR_CALL(allocator.free(block), 0);
+}
+
 struct resize heap_resizing(const struct heap_frame *frame, void *block)
 {
     if (!block)
@@ -67,7 +103,7 @@ struct resize heap_resizing(const struct heap_frame *frame, void *block)
     if (!thread)
         return (struct resize){.block = block};
     thread->resizing = true;
-    heap_send_release(thread, MESSAGE_RESIZE, frame, block);
+    send_release(thread, MESSAGE_RESIZE, frame, block);
     return (struct resize){thread, block, heap_usable_size(block)};
 }
 
@@ -83,7 +119,7 @@ void *heap_resized(const struct heap_frame *frame, const struct resize *resize, 
     else if (!size)
         thread_send(thread, MESSAGE_RESIZED, frame->call, &(struct heap_message){0}, sizeof(struct heap_message));
     else
-        thread_send_ordered(thread, MESSAGE_RESIZE_FAILED, 0, &resize->block, sizeof resize->block);
+        order_send(thread, MESSAGE_RESIZE_FAILED, 0, &resize->block, sizeof resize->block);
     thread->resizing = false;
     thread_leave(thread);
     if (unlikely(thread->deferred_signal))

@@ -4,7 +4,7 @@
 #include "recorder/handles/buffers/contents.h"
 #include "recorder/handles/handles.h"
 #include "recorder/probe/heap_calls.h"
-#include "recorder/probe/thread.h"
+#include "recorder/probe/order.h"
 
 #pragma GCC visibility push(hidden)
 
@@ -42,16 +42,16 @@ struct heap_frame {
 #define HEAP_FRAME(name) ((struct heap_frame){ARCH_CALLER(), __builtin_return_address(0), CALL_##name})
 #define HEAP_INLINE static inline __attribute__((always_inline))
 
-/* Evaluates a call of the real allocator. */
-#define ALLOCATOR_CALL(...)                  \
-    ({                                       \
-        if (unlikely(!allocator.malloc))     \
-            allocator_resolve();             \
-        allocator_depth++;                   \
-        __auto_type result_ = (__VA_ARGS__); \
-        allocator_depth--;                   \
-        result_;                             \
-    })
+/* Evaluates a call of the real allocator. That of glibc calls nothing that has a wrapper. */
+#define ALLOCATOR_CALL(...)                          \
+    (likely(allocator.is_glibc) ? (__VA_ARGS__) : ({ \
+        if (unlikely(!allocator.malloc))             \
+            allocator_resolve();                     \
+        allocator_depth++;                           \
+        __auto_type result_ = (__VA_ARGS__);         \
+        allocator_depth--;                           \
+        result_;                                     \
+    }))
 
 /* An allocator that builds one call on another makes a single block. */
 HEAP_INLINE struct thread *heap_enter(const struct heap_frame *frame)
@@ -102,29 +102,16 @@ HEAP_INLINE void heap_send_block(struct thread *thread, enum message_kind kind, 
     uint32_t number = likely(!thread->unwinder.outdated) ? numbering_find(&thread->numbering, caller, frame->call) : 0;
     if (unlikely(!number))
         number = numbering_define(thread, caller.pc, caller.sp, caller.fp, frame->call);
-    struct heap_message *message = thread_reserve(thread, 2);
-    /* A stamp waits for all earlier stores, so those to cold memory come after it. */
-    uint32_t stamp = thread_stamp((uintptr_t)block);
-    *message = (struct heap_message){(uintptr_t)block, heap_details(size, number)};
-    thread_publish(thread, kind, frame->call, 2, stamp);
+    *(struct heap_message *)thread_reserve(thread, HEAP_BODY_WORDS) =
+        (struct heap_message){(uintptr_t)block, heap_details(size, number)};
+    order_publish(thread, (uintptr_t)block, kind, frame->call, HEAP_BODY_WORDS);
 }
 
-/* A release has its stack sent the first time that its caller makes one, which is when most wrong ones happen. */
-HEAP_INLINE void heap_send_release(struct thread *thread, enum message_kind kind, const struct heap_frame *frame,
-                                   void *block)
+/* A release has its stack sent the first time that its caller makes one, which is when most wrong ones happen. This
+ * is where the caller is remembered. */
+HEAP_INLINE uint32_t *heap_releasing_caller(struct thread *thread, uintptr_t caller)
 {
-    probe_memory_changes();
-    uintptr_t caller = (uintptr_t)frame->return_address;
-    uint32_t *seen = &thread->free_callers[(caller ^ caller >> 11) % FREE_CALLER_SLOTS];
-    if (unlikely(*seen != (uint32_t)caller || probe.free_stacks)) {
-        *seen = (uint32_t)caller;
-        unwind(thread, frame->caller);
-        caller = 0;
-    }
-    struct heap_message *message = thread_reserve(thread, 2);
-    uint32_t stamp = thread_stamp((uintptr_t)block);
-    *message = (struct heap_message){(uintptr_t)block, {.caller = caller}};
-    thread_publish(thread, kind, frame->call, 2, stamp);
+    return &thread->free_callers[(caller ^ caller >> 11) % FREE_CALLER_SLOTS];
 }
 
 /* After the real call. Returns the block. */
@@ -143,15 +130,34 @@ HEAP_INLINE void *heap_allocated(struct heap_frame frame, void *block, size_t si
 }
 
 /* Before the real call. */
-HEAP_INLINE void heap_freeing(struct heap_frame frame, void *block)
+void heap_freeing(struct heap_frame frame, void *block);
+
+/* What heap_freeing comes to as a rule, with glibc. Returns false if it has more to do. */
+HEAP_INLINE bool heap_freeing_quickly(void *block, uintptr_t caller, enum heap_call call)
 {
-    struct thread *thread = likely(block) ? heap_enter(&frame) : NULL;
-    if (likely(thread)) {
-        heap_send_release(thread, MESSAGE_FREE, &frame, block);
-        thread_leave(thread);
-        thread_pass_gate();
+    struct thread *thread = likely(allocator.is_glibc && block) ? thread_enter_if_ready() : NULL;
+    if (unlikely(!thread))
+        return false;
+    struct stripe *stripe = order_stripe_of((uintptr_t)block);
+    bool is_routine = *heap_releasing_caller(thread, caller) == (uint32_t)caller &&
+                      thread_has_room(thread, HEAP_BODY_WORDS) && order_is_settled(thread, stripe) &&
+                      !thread_gate_is_closed();
+    if (likely(is_routine)) {
+        probe_memory_changes();
+        *(struct heap_message *)thread_next_body(thread) = (struct heap_message){(uintptr_t)block, {.caller = caller}};
+        order_publish_settled(thread, stripe, MESSAGE_FREE, call, HEAP_BODY_WORDS);
     }
+    thread_leave(thread);
+    return is_routine;
 }
+
+void heap_free_slowly(struct heap_frame frame, void *block);
+
+/* The whole of a wrapper that passes on to free. As a rule it calls nothing until its end, and so saves no register. */
+#define HEAP_FREE(name, block)                                                                \
+    (likely(heap_freeing_quickly(block, (uintptr_t)__builtin_return_address(0), CALL_##name)) \
+         ? allocator.free(block)                                                              \
+         : heap_free_slowly(HEAP_FRAME(name), block))
 
 /* Around the real call. In between, the block's contents are nowhere that a scan could find them. */
 struct resize {

@@ -17,8 +17,7 @@ EXPORT void *calloc(size_t count, size_t size)
 
 EXPORT void free(void *block)
 {
-    heap_freeing(HEAP_FRAME(free), block);
-    ALLOCATOR_CALL(allocator.free(block), 0);
+    HEAP_FREE(free, block);
 }
 
 HEAP_INLINE void *resize_block(struct heap_frame frame, void *block, size_t size)

@@ -6,6 +6,7 @@
 #include "recorder/handles/posix/raw_calls.h"
 #include "recorder/probe/allocator.h"
 #include "recorder/probe/hooks.h"
+#include "recorder/probe/order.h"
 
 static void send_range(enum message_kind kind, enum map_call call, struct caller caller, const void *return_address,
                        const void *start, uintptr_t end, int fd)
@@ -23,7 +24,7 @@ static void send_range(enum message_kind kind, enum map_call call, struct caller
     };
     if (!message.for_allocator && (kind == MESSAGE_MAP || probe.free_stacks))
         unwind(thread, caller);
-    thread_send_ordered(thread, kind, call, &message, sizeof message);
+    order_send(thread, kind, call, &message, sizeof message);
     thread_leave(thread);
 }
 

@@ -14,6 +14,7 @@ enum message_kind {
     MESSAGE_RESIZE,        /* the block's fate is open until the next MESSAGE_RESIZED or MESSAGE_RESIZE_FAILED */
     MESSAGE_RESIZED,       /* like MESSAGE_ALLOCATE; the address is 0 where resizing to nothing freed the block */
     MESSAGE_RESIZE_FAILED, /* the key is the block's address */
+    MESSAGE_AFTER,         /* what follows comes after a position in another ring */
     MESSAGE_USABLE_SIZE,   /* the program learnt that a block may be used up to this size */
     MESSAGE_TIME,          /* of the monotonic clock, in microseconds */
     MESSAGE_THREAD,
@@ -92,7 +93,11 @@ struct heap_message {
     union heap_details details;
 };
 
-enum { HEAP_MESSAGE_WORDS = 1 + MESSAGE_WORDS(sizeof(struct heap_message)) };
+enum { HEAP_BODY_WORDS = MESSAGE_WORDS(sizeof(struct heap_message)), HEAP_MESSAGE_WORDS = 1 + HEAP_BODY_WORDS };
+
+struct after_message {
+    uint32_t ring, position;
+};
 
 struct block_message {
     uint64_t address;

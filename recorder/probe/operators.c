@@ -23,11 +23,10 @@ static __attribute__((noinline, cold)) void *retry(new_operator *real, size_t a,
 NEW_OPERATORS(X)
 #undef X
 
-#define X(name, family)                           \
-    static void wrap_##name(void *block)          \
-    {                                             \
-        heap_freeing(HEAP_FRAME(name), block);    \
-        ALLOCATOR_CALL(allocator.free(block), 0); \
+#define X(name, family)                  \
+    static void wrap_##name(void *block) \
+    {                                    \
+        HEAP_FREE(name, block);          \
     }
 DELETE_OPERATORS(X)
 #undef X

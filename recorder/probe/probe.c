@@ -8,9 +8,9 @@
 #include "recorder/probe/environment.h"
 #include "recorder/probe/fork.h"
 #include "recorder/probe/modules.h"
+#include "recorder/probe/order.h"
 #include "recorder/probe/rank.h"
 #include "recorder/probe/signals.h"
-#include "recorder/probe/thread.h"
 
 enum phase { NOT_STARTED, STARTING, STARTED, STOPPED };
 
@@ -82,7 +82,7 @@ static void use_channel(struct channel *channel)
     probe.pid = getpid();
     probe.single_threaded = &__libc_single_threaded ? &__libc_single_threaded : "";
     threads_reset();
-    *probe.recording = thread_reset_stamps();
+    *probe.recording = order_reset();
 }
 
 void finish_transfer(void);

@@ -1,27 +1,8 @@
 /* The slow paths of writing to a ring. */
 #include "recorder/probe/thread.h"
 
-#include <sys/mman.h>
-
 /* A parked thread may hold a lock that the forking thread needs. */
 enum { GATE_PATIENCE_MICROSECONDS = 200000 };
-
-static struct {
-    _Alignas(64) _Atomic uint32_t count;
-} * stripes;
-
-bool thread_reset_stamps(void)
-{
-    size_t bytes = ORDER_STRIPES * sizeof *stripes;
-    if (stripes)
-        syscall(SYS_madvise, stripes, bytes, MADV_DONTNEED);
-    return stripes || (stripes = probe_pages(bytes));
-}
-
-uint32_t thread_next_stamp(uint64_t key)
-{
-    return atomic_fetch_add_explicit(&stripes[order_stripe(key)].count, 2, memory_order_relaxed) + 1;
-}
 
 void thread_wait_at_gate(void)
 {
@@ -36,10 +17,10 @@ void thread_wait_at_gate(void)
 static bool await_tail(struct thread *thread, uint32_t unread)
 {
     struct ring *ring = thread->ring;
-    while (thread->head - ring->tail > unread) {
+    while ((uint32_t)thread->head - ring->tail > unread) {
         ring->waiting = true;
         uint32_t tail = ring->tail;
-        if (thread->head - tail > unread &&
+        if ((uint32_t)thread->head - tail > unread &&
             (!*probe.recording || probe.channel->closed || !lobby_await(probe.lobby, &ring->tail, tail))) {
             probe_stop();
             return false;
@@ -50,37 +31,26 @@ static bool await_tail(struct thread *thread, uint32_t unread)
 
 void thread_make_room(struct thread *thread, uint32_t words)
 {
-    uint32_t size = thread->mask + 1, stride = size / 8;
-    if (thread->head - thread->ring->tail > size - 2 * stride)
+    uint32_t size = thread->mask + 1, stride = size / 8, unread = (uint32_t)thread->head - thread->ring->tail;
+    if (unread > size - 2 * stride)
         await_tail(thread, size / 2);
-    else if (thread->head - thread->ring->tail >= 2 * stride)
+    else if (unread >= 2 * stride)
         lobby_wake_collector(probe.lobby);
 
     uint32_t until_end = size - (thread->head & thread->mask);
-    if (until_end < words) {
+    if (until_end < words + SPARE_RING_WORDS) {
         thread_publish(thread, MESSAGE_PADDING, 0, until_end - 1, 0);
         until_end = size;
     }
-    thread->limit = thread->head + (until_end < stride ? until_end : stride);
-}
-
-static void send(struct thread *thread, enum message_kind kind, uint8_t detail, const void *body, size_t bytes,
-                 bool ordered)
-{
-    uint64_t *space = thread_reserve(thread, MESSAGE_WORDS(bytes));
-    if (bytes)
-        memcpy(space, body, bytes);
-    thread_publish(thread, kind, detail, MESSAGE_WORDS(bytes), ordered ? thread_stamp(*space) : 0);
+    thread->limit = thread->head + (until_end < stride ? until_end : stride) - SPARE_RING_WORDS;
 }
 
 void thread_send(struct thread *thread, enum message_kind kind, uint8_t detail, const void *body, size_t bytes)
 {
-    send(thread, kind, detail, body, bytes, false);
-}
-
-void thread_send_ordered(struct thread *thread, enum message_kind kind, uint8_t detail, const void *body, size_t bytes)
-{
-    send(thread, kind, detail, body, bytes, true);
+    uint64_t *space = thread_reserve(thread, MESSAGE_WORDS(bytes));
+    if (bytes)
+        memcpy(space, body, bytes);
+    thread_publish(thread, kind, detail, MESSAGE_WORDS(bytes), 0);
 }
 
 void thread_send_text(struct thread *thread, enum message_kind kind, uint8_t detail, const void *body, size_t bytes,

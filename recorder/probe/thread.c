@@ -26,6 +26,11 @@ static struct thread *thread_at(uint32_t index)
     return (struct thread *)(ring_find(probe.channel, segments, index) + 1);
 }
 
+struct thread *thread_numbered(uint32_t number)
+{
+    return thread_at(number - 1);
+}
+
 /* Children do not inherit a ring, so that the collector can tell from its users when an image has ended. */
 static void keep_to_this_process(void *segment, size_t bytes)
 {
@@ -70,7 +75,9 @@ static struct thread *new_ring(void)
     struct thread *thread = thread_at(index);
     struct ring *ring = ring_find(probe.channel, segments, index);
     memset(thread, 0, offsetof(struct thread, unwinder));
+    thread->number = index + 1;
     thread->ring = ring;
+    thread->head = ring->head;
     thread->words = ring_words(ring);
     thread->mask = ring_word_count(index) - 1;
     if (index)
@@ -95,7 +102,7 @@ static void start_afresh(struct thread *thread)
 {
     thread->entered_at = 0;
     thread->resizing = false;
-    thread->head = thread->limit = thread->ring->head;
+    thread->limit = thread->head -= (uint32_t)thread->head - thread->ring->head;
     thread->unwinder.outdated = true;
     thread->tick = probe.lobby->tick - 1;
 }

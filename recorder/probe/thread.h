@@ -8,11 +8,15 @@
 
 enum { FREE_CALLER_SLOTS = 2048, CALL_NAME_SLOTS = 251, SPARE_STACK_BYTES = 32 << 10 };
 
+/* Beyond the limit, for a MESSAGE_AFTER. */
+enum { SPARE_RING_WORDS = 1 + MESSAGE_WORDS(sizeof(struct after_message)) };
+
 /* Lives in the header of its ring, which keeps it out of the scan's roots. */
 struct thread {
     uintptr_t entered_at; /* the stack frame of the wrapper that is writing, or 0 */
-    uint32_t head, limit; /* messages up to the limit need no look at the tail */
+    uint64_t head, limit; /* messages up to the limit need no look at the tail */
     uint32_t mask, tick;
+    uint32_t number; /* of its ring, from 1 */
     uint64_t *words;
     struct ring *ring;
     struct thread *inner; /* for a signal handler that interrupts the writing */
@@ -33,6 +37,7 @@ extern __thread struct thread *thread_current;
 /* Forgets all rings, for a new channel. */
 void threads_reset(void);
 void threads_forget_stacks(void);
+struct thread *thread_numbered(uint32_t number);
 
 /* A new thread may free the variable that received its id. So it waits, on first entering, for the creations that are
  * between these two calls. */
@@ -41,21 +46,24 @@ void thread_creation_end(uint32_t creation);
 
 struct thread *thread_enter_slowly(uintptr_t frame);
 void thread_make_room(struct thread *thread, uint32_t words);
-uint32_t thread_next_stamp(uint64_t key);
-bool thread_reset_stamps(void);
 void thread_wait_at_gate(void);
+
+/* Returns NULL where entering takes more than a few loads. */
+static inline __attribute__((always_inline)) struct thread *thread_enter_if_ready(void)
+{
+    struct thread *thread = thread_current;
+    if (unlikely(!atomic_load_explicit(probe.recording, memory_order_relaxed) || !thread || thread->entered_at ||
+                 thread->tick != atomic_load_explicit(&probe.lobby->tick, memory_order_relaxed)))
+        return NULL;
+    thread->entered_at = (uintptr_t)__builtin_frame_address(0);
+    atomic_signal_fence(memory_order_seq_cst);
+    return thread;
+}
 
 /* Returns NULL when nothing is being recorded. */
 static inline __attribute__((always_inline)) struct thread *thread_enter(void)
 {
-    struct thread *thread = thread_current;
-    uintptr_t frame = (uintptr_t)__builtin_frame_address(0);
-    if (unlikely(!atomic_load_explicit(probe.recording, memory_order_relaxed) || !thread || thread->entered_at ||
-                 thread->tick != atomic_load_explicit(&probe.lobby->tick, memory_order_relaxed)))
-        return thread_enter_slowly(frame);
-    thread->entered_at = frame;
-    atomic_signal_fence(memory_order_seq_cst);
-    return thread;
+    return thread_enter_if_ready() ?: thread_enter_slowly((uintptr_t)__builtin_frame_address(0));
 }
 
 static inline void thread_leave(struct thread *thread)
@@ -64,14 +72,25 @@ static inline void thread_leave(struct thread *thread)
     thread->entered_at = 0;
 }
 
-/* Space for the body of the next message, which must stay under MAX_RECORD_WORDS. */
-static inline void *thread_reserve(struct thread *thread, uint32_t body_words)
+static inline bool thread_has_room(const struct thread *thread, uint32_t body_words)
 {
-    if (unlikely(thread->limit - thread->head <= body_words))
-        thread_make_room(thread, body_words + 1);
+    return likely(thread->head + body_words < thread->limit);
+}
+
+/* Where the body of the next message goes, given that there is room. */
+static inline void *thread_next_body(struct thread *thread)
+{
     uint64_t *header = &thread->words[thread->head & thread->mask];
     arch_prefetch_for_writing(header + 128);
     return header + 1;
+}
+
+/* Space for the body of the next message, which must stay under MAX_RECORD_WORDS. */
+static inline void *thread_reserve(struct thread *thread, uint32_t body_words)
+{
+    if (!thread_has_room(thread, body_words))
+        thread_make_room(thread, body_words + 1);
+    return thread_next_body(thread);
 }
 
 static inline void thread_publish(struct thread *thread, enum message_kind kind, uint8_t detail, uint32_t body_words,
@@ -82,23 +101,19 @@ static inline void thread_publish(struct thread *thread, enum message_kind kind,
     atomic_store_explicit(&thread->ring->head, thread->head, memory_order_release);
 }
 
-/* Orders a message after all earlier ones whose first body word is the same `key`. Publish a release before the real
- * call and an acquisition after it. */
-static inline uint32_t thread_stamp(uint64_t key)
+static inline bool thread_gate_is_closed(void)
 {
-    return *probe.single_threaded ? 0 : thread_next_stamp(key);
+    return unlikely(!*probe.single_threaded && atomic_load_explicit(&probe.channel->gate, memory_order_relaxed));
 }
 
 /* Holds the thread while another forks or the collector waits to scan. */
 static inline void thread_pass_gate(void)
 {
-    if (unlikely(!*probe.single_threaded && atomic_load_explicit(&probe.channel->gate, memory_order_relaxed)))
+    if (thread_gate_is_closed())
         thread_wait_at_gate();
 }
 
 void thread_send(struct thread *thread, enum message_kind kind, uint8_t detail, const void *body, size_t bytes);
-/* The body begins with its key. */
-void thread_send_ordered(struct thread *thread, enum message_kind kind, uint8_t detail, const void *body, size_t bytes);
 /* The body is followed by the text, cut at PATH_MAX, and a NUL. */
 void thread_send_text(struct thread *thread, enum message_kind kind, uint8_t detail, const void *body, size_t bytes,
                       const char *text);

@@ -1,6 +1,6 @@
 #include "recorder/handles/buffers/pool.h"
 
-#include "recorder/probe/thread.h"
+#include "recorder/probe/order.h"
 
 /* A class is the logarithm of its size. */
 enum { SMALLEST_CLASS = 6, CLASSES = 48, CHUNK_BYTES = 256 << 10 };
@@ -17,7 +17,7 @@ static void *new_pages(size_t bytes)
     if (thread) {
         struct map_message message = {
             .start = (uintptr_t)pages, .end = (uintptr_t)pages + bytes, .for_allocator = true};
-        thread_send_ordered(thread, MESSAGE_MAP, MAP_CALL_MMAP, &message, sizeof message);
+        order_send(thread, MESSAGE_MAP, MAP_CALL_MMAP, &message, sizeof message);
         thread_leave(thread);
     }
     return pages;

@@ -1,4 +1,5 @@
 #include "recorder/handles/buffers/tell.h"
+#include "recorder/probe/order.h"
 
 enum { MESSAGE_HEAD_WORDS = MESSAGE_WORDS(sizeof(struct loan_message)) };
 
@@ -60,8 +61,8 @@ uintptr_t tell_begin(struct handle_call *call, uint64_t number, const struct buf
                                      .request = request};
     uint32_t spans = fill_spans(&thread->unwinder, buffer, message->spans);
     uintptr_t base = message->spans[0].frame ? stack_base(&thread->unwinder) : 0;
-    thread_publish(thread, MESSAGE_LOAN, number ? LOAN_BEGIN : LOAN_BRIEF, MESSAGE_HEAD_WORDS + spans * span_words,
-                   thread_stamp(buffer->low));
+    order_publish(thread, buffer->low, MESSAGE_LOAN, number ? LOAN_BEGIN : LOAN_BRIEF,
+                  MESSAGE_HEAD_WORDS + spans * span_words);
     handle_call_sent(thread, call);
     thread_leave(thread);
     return base;
@@ -86,7 +87,7 @@ static void tell(struct handle_call *call, enum loan_verb verb, struct loan_mess
         return;
     message.call = call ? handle_call_send(thread, call) : 0;
     *(struct loan_message *)thread_reserve(thread, MESSAGE_HEAD_WORDS) = message;
-    thread_publish(thread, MESSAGE_LOAN, verb, MESSAGE_HEAD_WORDS, thread_stamp(message.key));
+    order_publish(thread, message.key, MESSAGE_LOAN, verb, MESSAGE_HEAD_WORDS);
     if (call)
         handle_call_sent(thread, call);
     thread_leave(thread);
@@ -101,7 +102,7 @@ void tell_end(struct handle_call *call, uint64_t number, const struct buffer *bu
     uint32_t name = handle_call_send(thread, call);
     *(struct loan_end_message *)thread_reserve(thread, WORDS) =
         (struct loan_end_message){.key = buffer->low, .number = number, .call = name};
-    thread_publish(thread, MESSAGE_LOAN, LOAN_END, WORDS, thread_stamp(buffer->low));
+    order_publish(thread, buffer->low, MESSAGE_LOAN, LOAN_END, WORDS);
     handle_call_sent(thread, call);
     thread_leave(thread);
 }

@@ -1,4 +1,5 @@
 #include "recorder/handles/mpi/faults.h"
+#include "recorder/probe/order.h"
 
 #include "recorder/handles/mpi/requests.h"
 
@@ -14,7 +15,7 @@ static void tell(struct invocation *in, enum mpi_verb verb, struct mpi_message *
     message->key = message->handles[0].value;
     size_t words = MESSAGE_WORDS(sizeof *message + strlen(text) + 1);
     strcpy(mempcpy(thread_reserve(thread, words), message, sizeof *message), text);
-    thread_publish(thread, MESSAGE_MPI, verb, words, thread_stamp(message->key));
+    order_publish(thread, message->key, MESSAGE_MPI, verb, words);
     handle_call_sent(thread, &in->handle);
     thread_leave(thread);
 }
