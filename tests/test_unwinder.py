@@ -1,4 +1,4 @@
-"""The stack in the trace equals the system unwinder's, for every allocation of real programs."""
+"""The stack in the trace equals the system unwinder's, for every allocation."""
 import pytest
 
 from harness import BUILD, SANITIZED
@@ -17,14 +17,23 @@ COMMANDS = {
 }
 
 
-@pytest.mark.parametrize("name", COMMANDS)
-def test_every_stack_equals_the_systems(work, name):
-    (work.path / "unit.cpp").write_text(CPP)
+def require_the_systems_stacks(work, *command):
     shim = work.compile("system_stacks.c", "-shared", "-fPIC", output="system_stacks.so")
     judge = work.compile("traced_stacks.c", BUILD / "tool.a", "-llz4", "-lxxhash",
                          *["-fsanitize=address,undefined"] * SANITIZED)
-    work.record(*COMMANDS[name], env={"LD_PRELOAD": str(shim), "PYTHONMALLOC": "malloc"})
+    work.record(*command, env={"LD_PRELOAD": str(shim), "PYTHONMALLOC": "malloc"})
     made, compared, different = map(int, work.run(judge, "run.trail").stdout.split())
-    print(f"{name}: {compared} stacks compared")
+    print(f"{compared} stacks compared")
     assert made == compared > 50000
     assert different == 0
+
+
+@pytest.mark.parametrize("name", COMMANDS)
+def test_every_stack_of_a_real_program_equals_the_systems(work, name):
+    (work.path / "unit.cpp").write_text(CPP)
+    require_the_systems_stacks(work, *COMMANDS[name])
+
+
+@pytest.mark.parametrize("frames", ["-fomit-frame-pointer", "-fno-omit-frame-pointer"])
+def test_stacks_that_end_in_the_same_frame_are_told_apart(work, frames):
+    require_the_systems_stacks(work, work.compile("look_alike_stacks.c", frames))
