@@ -26,8 +26,11 @@ static union rule read_rule(struct thread *thread, uintptr_t pc)
     const Elf64_Phdr *segment = index ? module_header(module, PT_LOAD, bias + index->p_vaddr) : NULL;
     if (segment) {
         const uint8_t *start = (const uint8_t *)(bias + segment->p_vaddr);
-        rule = cfi_rule(
-            &(struct unwind_tables){start, start + segment->p_memsz, (const uint8_t *)(bias + index->p_vaddr)}, pc - 1);
+        struct unwind_tables data = {start, start + segment->p_memsz, (const uint8_t *)(bias + index->p_vaddr)};
+        rule = cfi_rule(&data, pc - 1);
+        /* makecontext lets a coroutine return to the first instruction of a function, which nothing has called. */
+        if (rule.kind == RULE_NO_DATA && module->role == MODULE_LIBC && cfi_rule(&data, pc).kind == RULE_SP)
+            rule.kind = RULE_OUTERMOST;
     }
     if (rule.kind == RULE_NO_DATA && module_header(module, PT_LOAD, pc + 7) && arch_is_signal_return(pc))
         rule.kind = RULE_UNUSUAL;
