@@ -1,8 +1,8 @@
 #include "format/graves.h"
 
-void graves_restart(struct graves *graves, object_id births)
+void graves_restart(struct graves *graves, object_id first_young)
 {
-    graves->first_word = births / 64;
+    graves->first_word = first_young / 64;
     graves->young.count = 0;
     map_free(&graves->old);
 }

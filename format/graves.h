@@ -1,5 +1,5 @@
-/* The set of objects that have died since some position. Those born since then take one bit each, in a row. Older
- * ones, whose ids may be far apart, share the words of a map. */
+/* The set of objects that have died since some position. Those from a chosen id on take one bit each, in a row.
+ * Older ones, whose ids may be far apart, share the words of a map. */
 #pragma once
 
 #include "format/base/map.h"
@@ -13,8 +13,8 @@ struct graves {
     struct map old;
 };
 
-/* Empties the set, at a position with this many births before it. */
-void graves_restart(struct graves *graves, object_id births);
+/* Empties the set. `first_young` is at most the number of births so far. */
+void graves_restart(struct graves *graves, object_id first_young);
 /* Adds objects, of which none has an id above `births`. */
 void graves_add(struct graves *graves, const object_id *objects, size_t count, object_id births);
 /* Whether all of `count` consecutive objects are dead. */

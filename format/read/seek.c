@@ -76,6 +76,9 @@ object_id trace_births_at(struct trace *trace, process_id process, uint64_t posi
     return span->before + (births < span->births ? births : span->births);
 }
 
+/* Bits in a row are quicker than a map, so the row also covers the ids just before a checkpoint. */
+enum { YOUNG_IDS_PER_LIVE_OBJECT = 16 };
+
 /* A seek reads the spans after the last checkpoint twice: first their deaths, then the births that outlast those. */
 struct seek {
     struct trace_reading *reading;
@@ -162,7 +165,9 @@ static bool seek_live(struct seek *seek)
         seek->births = seek->first[-1].before + seek->first[-1].births;
     }
     object_id checkpoint_births = seek->births;
-    graves_restart(&seek->graves, checkpoint_births);
+    uint64_t deaths = passed ? span_end(&seek->first[-1]) - checkpoint_births : 0;
+    uint64_t reach = (checkpoint_births - deaths) * YOUNG_IDS_PER_LIVE_OBJECT;
+    graves_restart(&seek->graves, checkpoint_births > reach ? checkpoint_births - reach : 0);
     seek->reading->total += seek->checkpoint.count + 2 * (seek->end - seek->first);
     bool done = read_deaths(seek) && read_births(seek, checkpoint_births);
     graves_free(&seek->graves);
