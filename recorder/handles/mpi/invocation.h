@@ -20,7 +20,8 @@ struct invocation {
     void *old_requests;            /* the array as it was before the real call; NULL if it is not followed */
     bool unpacked;                 /* the members from here to the arguments are valid */
     bool failed, failure_told;
-    bool frees; /* a live handle */
+    bool frees;           /* a live handle */
+    bool frees_borrowing; /* a reference to it that the library has taken for itself */
     mpi_handle freed;
     struct known *freeing;     /* its entry, if that was the last reference */
     struct transfer *transfer; /* of the operation that it posts */
@@ -38,6 +39,16 @@ intptr_t mpi_invoke(uint32_t number, const struct stub_frame *frame);
 static inline bool mpi_in_callback(const struct invocation *in)
 {
     return in->handle.outer.sp;
+}
+
+/* For a handle that is known to be the program's, even if a callback's tail call has made the call look nested. */
+static inline void mpi_release_for_program(struct invocation *in, enum handle_kind kind, mpi_handle value,
+                                           const void *variable)
+{
+    bool nested = in->handle.nested;
+    in->handle.nested = false;
+    handle_release(&in->handle, kind, value, variable);
+    in->handle.nested = nested;
 }
 
 static inline bool mpi_has(const struct invocation *in, enum mpi_role role)

@@ -34,15 +34,19 @@ static struct known *add(enum handle_kind kind, mpi_handle value, bool permanent
     return known;
 }
 
-static struct known *drop(enum handle_kind kind, mpi_handle value, bool nested, bool *was_last)
+static void drop(struct invocation *in, enum handle_kind kind)
 {
-    struct known *known = pool_find(key_of(kind, value));
-    *was_last = false;
-    if (known && nested && known->borrowings)
+    struct known *known = pool_find(key_of(kind, in->freed));
+    in->frees = known;
+    if (!known)
+        return;
+    in->frees_borrowing = in->handle.nested && known->borrowings;
+    if (in->frees_borrowing) {
         known->borrowings--;
-    else if (known && (*was_last = !--known->references))
+    } else if (!--known->references) {
         pool_remove(&known->entry);
-    return known;
+        in->freeing = known;
+    }
 }
 
 static __attribute__((noinline)) struct known *add_predefined(enum handle_kind kind, mpi_handle value)
@@ -118,13 +122,10 @@ static void begin_freeing(struct invocation *in, const struct mpi_handle_argumen
     in->freed = by_value ? word : mpi_handle_at(argument->kind, (void *)word);
     if (mpi_is_predefined(argument->kind, in->freed))
         return;
-    bool was_last;
     pool_lock();
-    struct known *known = drop(argument->kind, in->freed, in->handle.nested, &was_last);
+    drop(in, argument->kind);
     pool_unlock();
-    in->frees = known;
-    in->freeing = was_last ? known : NULL;
-    if (!known)
+    if (!in->frees)
         handle_release(&in->handle, argument->kind, in->freed, NULL);
     else if (argument->kind == HANDLE_MPI_WIN || argument->kind == HANDLE_MPI_FILE)
         operations_release_memory(in, in->freed);
@@ -146,7 +147,11 @@ static void end_freeing(struct invocation *in, const struct mpi_handle_argument 
     }
     if (argument->kind == HANDLE_MPI_WIN || argument->kind == HANDLE_MPI_FILE)
         operations_close(in, in->freed);
-    handle_release(&in->handle, argument->kind, in->freed, (void *)in->arguments[argument->position]);
+    const void *variable = (void *)in->arguments[argument->position];
+    if (in->frees_borrowing)
+        handle_release(&in->handle, argument->kind, in->freed, variable);
+    else
+        mpi_release_for_program(in, argument->kind, in->freed, variable);
     if (in->freeing)
         forget(in->freeing);
 }

@@ -61,16 +61,6 @@ static struct transfer *sweep(const struct invocation *in, mpi_handle request)
     return ended;
 }
 
-/* The library's own requests are unknown here, so whatever is known was the program's, even if a callback's tail call
- * made it look nested. */
-static void release(struct invocation *in, mpi_handle request, const void *variable)
-{
-    bool nested = in->handle.nested;
-    in->handle.nested = false;
-    handle_release(&in->handle, HANDLE_MPI_REQUEST, request, variable);
-    in->handle.nested = nested;
-}
-
 static bool is_followed(const struct invocation *in, mpi_handle request)
 {
     return request != mpi.request_null && !(in->handle.nested && mpi_is_predefined(HANDLE_MPI_REQUEST, request));
@@ -108,7 +98,7 @@ static void complete(struct invocation *in, size_t index)
         transfer_free(&in->handle, transfer);
     operations_free_transfers(in, others);
     if (freed)
-        release(in, request, variable);
+        mpi_release_for_program(in, HANDLE_MPI_REQUEST, request, variable);
     /* A failing call is settled twice: before its error handler, and if that returns. */
     if (unlikely(in->failed))
         mpi_handle_store(HANDLE_MPI_REQUEST, mpi_handle_variable(HANDLE_MPI_REQUEST, in->old_requests, index),
@@ -159,7 +149,7 @@ static bool abandon(struct invocation *in)
     operations_free_transfers(in, others);
     if (operation.active && !operation.may_be_freed)
         faults_about_request(in, MPI_ABANDONED, &operation);
-    release(in, request, operation.variable);
+    mpi_release_for_program(in, HANDLE_MPI_REQUEST, request, operation.variable);
     bool awaits_data = operation.active && operation_is_redirected(&operation);
     if (!awaits_data || !orphans_adopt(in, request, operation.transfer)) {
         transfer_free(&in->handle, operation.transfer);

@@ -246,6 +246,24 @@ CASE callback(void)
     MPI_Comm_free_keyval(&keyval);
 }
 
+#ifdef MPICH
+static int own_keyval;
+
+static int delete_own_keyval(MPI_Comm comm, int keyval, void *value, void *state)
+{
+    (void)comm, (void)keyval, (void)value, (void)state;
+    return MPI_Comm_free_keyval(&own_keyval);
+}
+
+/* The old name calls the new one, so the library seems to hold the keyval too when a tail call frees it. */
+CASE callback_frees_keyval(void)
+{
+    MPI_Keyval_create(MPI_NULL_COPY_FN, delete_own_keyval, &own_keyval, NULL);
+    MPI_Comm_set_attr(MPI_COMM_SELF, own_keyval, NULL);
+    MPI_Comm_delete_attr(MPI_COMM_SELF, own_keyval);
+}
+#endif
+
 /* The group lives on in its communicator, so the library does not mind.
  * expect: handle-use-after-free */
 CASE stale_group(void)
@@ -315,6 +333,9 @@ int main(int argc, char **argv)
     message();
     attributes();
     callback();
+#ifdef MPICH
+    callback_frees_keyval();
+#endif
     stale_group();
     version_four();
     return MPI_Finalize();
