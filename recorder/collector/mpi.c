@@ -107,9 +107,22 @@ void mpi_apply(struct image *image, struct reader *reader, enum mpi_verb verb, c
 
 void mpi_drop_roots(const struct image *image, struct scan_input *input)
 {
+    if (!image->mpi_finalized)
+        return;
+    const struct stacks *stacks = &image->collector->stacks;
     array_each(file, &image->modules.files)
-        if (image->mpi_finalized && stacks_module_is(&image->collector->stacks, file->id, MODULE_IS_MPI))
+        if (stacks_module_is(stacks, file->id, MODULE_IS_MPI))
             ranges_add(&input->allocator_mappings, file->data);
+    mapping_list mappings = mappings_list(&image->mappings);
+    range_list segments = {0};
+    array_each(mapping, &mappings)
+        if (mapping->site && stacks->facts.at[mapping->site].of_mpi)
+            ranges_add(&segments, mapping->range);
+    ranges_tidy(&segments);
+    ranges_subtract(&input->program_mappings, &segments);
+    array_append(&input->allocator_mappings, &segments);
+    array_free(&segments);
+    array_free(&mappings);
 }
 
 struct program_search {

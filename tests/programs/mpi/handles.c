@@ -174,17 +174,19 @@ CASE small_objects(void)
         MPI_Op_free(&op), MPI_Info_free(&info), MPI_Errhandler_free(&handler), MPI_Free_mem(memory);
 }
 
-/* expect: MPI_Win MPI_File */
+/* Only the window's memory, which the library has mapped, points at the block.
+ * expect: MPI_Win MPI_File definite */
 CASE window_and_file(void)
 {
     MPI_Win window;
     MPI_File file;
-    void *base;
+    void **base;
     MPI_Win_allocate(64, 1, MPI_INFO_NULL, WORLD, &base, &window);
+    *base = filled(55);
     MPI_File_open(WORLD, "scratch.dat", MPI_MODE_CREATE | MPI_MODE_RDWR, MPI_INFO_NULL, &file);
     MPI_File_write_at_all(file, rank, "x", 1, MPI_CHAR, MPI_STATUS_IGNORE);
     if (tidy)
-        MPI_Win_free(&window), MPI_File_close(&file);
+        free(*base), MPI_Win_free(&window), MPI_File_close(&file);
 }
 
 /* expect: MPI_Message */
