@@ -59,11 +59,21 @@ struct dynamic dynamic_read(uintptr_t bias, const Elf64_Dyn *section)
     return module;
 }
 
+/* A sanitizer calls dlsym before its strcmp works. */
+static bool is_same_name(const char *a, const char *b)
+{
+    for (; *a == *b; a++, b++)
+        if (!*a)
+            return true;
+    return false;
+}
+
 static void consider(const struct dynamic *module, uint32_t index, const char *name, Elf64_Sym **best)
 {
     Elf64_Sym *symbol = &module->symbols[index];
     bool old_version = module->versions && module->versions[index] & HIDDEN_VERSION;
-    if (symbol->st_shndx != SHN_UNDEF && !(old_version && *best) && !strcmp(module->strings + symbol->st_name, name))
+    if (symbol->st_shndx != SHN_UNDEF && !(old_version && *best) &&
+        is_same_name(module->strings + symbol->st_name, name))
         *best = symbol;
 }
 
@@ -130,6 +140,17 @@ bool dynamic_remember(const struct dynamic *module, const Elf64_Sym *symbol)
     remembered[remembered_count].symbol = symbol;
     remembered_count++;
     return true;
+}
+
+bool dynamic_is_libc(const struct dynamic *module, const char *path)
+{
+    /* Before glibc 2.34, threads, timers and dlopen were libraries of their own. */
+    static const char *const parts[] = {"libpthread.so.0", "librt.so.1", "libdl.so.2", "libanl.so.1", "libutil.so.1"};
+    const char *slash = strrchr(path, '/');
+    for (size_t i = 0; slash && i < sizeof parts / sizeof *parts; i++)
+        if (!strcmp(slash + 1, parts[i]))
+            return true;
+    return dynamic_find(module, "gnu_get_libc_version");
 }
 
 static const struct link_map *own_entry(void)

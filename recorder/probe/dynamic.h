@@ -29,6 +29,8 @@ void *dynamic_address(const struct dynamic *module, const Elf64_Sym *symbol);
 /* Notes a symbol's address before a hook replaces it, for a symbol that DYNAMIC_NEXT may still be asked for. */
 bool dynamic_remember(const struct dynamic *module, const Elf64_Sym *symbol);
 
+bool dynamic_is_libc(const struct dynamic *module, const char *path);
+
 /* The module whose definition of `name` the probe's hides. */
 bool dynamic_next_module(const char *name, struct dynamic *module);
 void *dynamic_next(const char *name);
@@ -38,13 +40,16 @@ void *dynamic_first(const char *name);
 struct dynamic dynamic_own(void);
 const char *dynamic_own_path(void);
 
-/* The function that an exported wrapper stands in front of. */
-#define DYNAMIC_NEXT(name)               \
-    ({                                   \
-        static void *next_;              \
-        if (__builtin_expect(!next_, 0)) \
-            next_ = dynamic_next(#name); \
-        (__typeof__(name) *)next_;       \
+#define DYNAMIC_CACHED(name, search)      \
+    ({                                    \
+        static void *found_;              \
+        if (__builtin_expect(!found_, 0)) \
+            found_ = search(#name);       \
+        (__typeof__(name) *)found_;       \
     })
+/* The function that an exported wrapper stands in front of. */
+#define DYNAMIC_NEXT(name) DYNAMIC_CACHED(name, dynamic_next)
+/* The function that a wrapper of hooks_import stands in front of, which may be the program's own. */
+#define DYNAMIC_FIRST(name) DYNAMIC_CACHED(name, dynamic_first)
 
 #pragma GCC visibility pop

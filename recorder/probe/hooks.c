@@ -55,6 +55,13 @@ static const struct hook *find_hook(const char *name, const struct hook *hooks, 
     return NULL;
 }
 
+/* An aligned word that holds just the address of a symbol. */
+static bool is_plain_slot(const Elf64_Rela *relocation)
+{
+    return arch_relocation_holds_address(ELF64_R_TYPE(relocation->r_info)) && !relocation->r_addend &&
+           relocation->r_offset % sizeof(uintptr_t) == 0;
+}
+
 /* Patches the slots that name a hook: all of them, or only those that are bound to `definer`. */
 static void patch_slots(const struct loaded_module *module, const struct loaded_module *definer,
                         const struct hook *hooks, size_t count)
@@ -65,8 +72,7 @@ static void patch_slots(const struct loaded_module *module, const struct loaded_
         for (size_t i = 0; i < dynamic->relocations[table].count; i++) {
             const Elf64_Rela *relocation = &dynamic->relocations[table].at[i];
             uintptr_t *slot = (uintptr_t *)(dynamic->bias + relocation->r_offset);
-            if (!arch_relocation_holds_address(ELF64_R_TYPE(relocation->r_info)) || relocation->r_addend ||
-                (uintptr_t)slot % sizeof *slot || (definer && (*slot < definer->start || *slot >= definer->end)))
+            if (!is_plain_slot(relocation) || (definer && (*slot < definer->start || *slot >= definer->end)))
                 continue;
             const Elf64_Sym *symbol = &dynamic->symbols[ELF64_R_SYM(relocation->r_info)];
             if (ELF64_ST_TYPE(symbol->st_info) == STT_OBJECT)
@@ -131,6 +137,45 @@ void hooks_replace_exported(void)
         }
         if (dynamic_remember(&next, symbol))
             patch_symbol(&patcher, symbol, dynamic_address(&own, wrapper));
+    }
+    patcher_close(&patcher);
+}
+
+static void bind_to_part(struct patcher *patcher, const struct dynamic *libc, uintptr_t code_end)
+{
+    const struct dynamic *own = &patcher->module->dynamic;
+    for (size_t table = 0; table < COUNT_OF(own->relocations); table++)
+        for (size_t i = 0; i < own->relocations[table].count; i++) {
+            const Elf64_Rela *relocation = &own->relocations[table].at[i];
+            uintptr_t *slot = (uintptr_t *)(own->bias + relocation->r_offset);
+            const Elf64_Sym *import = &own->symbols[ELF64_R_SYM(relocation->r_info)];
+            if (!is_plain_slot(relocation) || import->st_shndx != SHN_UNDEF ||
+                ELF64_ST_TYPE(import->st_info) != STT_FUNC || (*slot >= libc->bias && *slot < code_end))
+                continue;
+            const Elf64_Sym *definition = dynamic_find(libc, own->strings + import->st_name);
+            if (definition)
+                patch(patcher, slot, (uintptr_t)dynamic_address(libc, definition));
+        }
+}
+
+void hooks_bind_probe_to_libc(void)
+{
+    extern const Elf64_Ehdr __ehdr_start __attribute__((visibility("hidden")));
+    /* The table of modules is not filled yet. */
+    struct loaded_module own = {
+        .headers = (const Elf64_Phdr *)((uintptr_t)&__ehdr_start + __ehdr_start.e_phoff),
+        .header_count = __ehdr_start.e_phnum,
+        .dynamic = dynamic_own(),
+    };
+    struct patcher patcher = {.module = &own};
+    const struct link_map *entry = _r_debug.r_map;
+    while (entry->l_next)
+        entry = entry->l_next;
+    /* Backwards, so that of two parts of libc which define a name the earlier wins, as with the loader. */
+    for (; entry; entry = entry->l_prev) {
+        struct dynamic module = dynamic_read(entry->l_addr, entry->l_ld);
+        if (dynamic_is_libc(&module, entry->l_name))
+            bind_to_part(&patcher, &module, (uintptr_t)entry->l_ld);
     }
     patcher_close(&patcher);
 }

@@ -20,5 +20,8 @@ void hooks_replace(const struct loaded_module *module, const struct hook *hooks,
 void hooks_import(const struct loaded_module *module, const struct hook *hooks, size_t count);
 /* Gives the probe's exported wrappers to modules that look past it, as RTLD_DEEPBIND makes them. */
 void hooks_replace_exported(void);
+/* Binds the probe's own calls to libc. A program's stand-in for getpid or clock_gettime must neither mislead the probe
+ * nor be called by it, and the slot through which an executable lends a function its address may get a hook. */
+void hooks_bind_probe_to_libc(void);
 
 #pragma GCC visibility pop

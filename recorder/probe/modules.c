@@ -70,17 +70,6 @@ static void announce(struct thread *thread, const struct loaded_module *module)
                      run_through_loader ? program_invocation_name : module->path);
 }
 
-/* Before glibc 2.34, threads, timers and dlopen were libraries of their own. */
-static bool is_part_of_libc(const struct loaded_module *module)
-{
-    static const char *const parts[] = {"libpthread.so.0", "librt.so.1", "libdl.so.2", "libanl.so.1", "libutil.so.1"};
-    const char *name = basename(module->path);
-    for (size_t i = 0; i < COUNT_OF(parts); i++)
-        if (!strcmp(name, parts[i]))
-            return true;
-    return false;
-}
-
 static enum module_role role_of(const struct loaded_module *module)
 {
     if (module_header(module, PT_LOAD, (uintptr_t)role_of))
@@ -89,7 +78,7 @@ static enum module_role role_of(const struct loaded_module *module)
         return MODULE_LOADER;
     if (!*module->path)
         return MODULE_PROGRAM;
-    if (dynamic_find(&module->dynamic, "gnu_get_libc_version") || is_part_of_libc(module))
+    if (dynamic_is_libc(&module->dynamic, module->path))
         return MODULE_LIBC;
     bool allocates = allocator.kind == ALLOCATOR_KNOWN && module_header(module, PT_LOAD, (uintptr_t)allocator.malloc);
     return allocates ? MODULE_ALLOCATOR : MODULE_PLAIN;

@@ -7,7 +7,7 @@
 #include "recorder/probe/ending.h"
 #include "recorder/probe/environment.h"
 #include "recorder/probe/fork.h"
-#include "recorder/probe/modules.h"
+#include "recorder/probe/hooks.h"
 #include "recorder/probe/order.h"
 #include "recorder/probe/rank.h"
 #include "recorder/probe/signals.h"
@@ -188,6 +188,8 @@ bool probe_start(void)
     if (!atomic_compare_exchange_strong(&phase, &before, STARTING))
         return false;
     KEEP_ERRNO();
+    if (before == NOT_STARTED)
+        hooks_bind_probe_to_libc();
     sigset_t mask = probe_block_signals();
     /* Started, yet not recording: this is a child that was forked behind libc's back. */
     bool joined = before == STARTED ? join(true) : join_as_new_program();

@@ -1,6 +1,7 @@
 #include "recorder/handles/posix/raw_calls.h"
 
 #include "recorder/handles/posix/descriptors.h"
+#include "recorder/probe/dynamic.h"
 #include "recorder/probe/ending.h"
 #include "recorder/probe/sandbox.h"
 
@@ -46,7 +47,7 @@ static __attribute__((noinline)) long recorded_call(long number, long a, long b,
     struct handle_call call = HANDLE_CALL("syscall", syscall);
     if (number == SYS_close)
         descriptor_closing(&call, (int)a);
-    long result = syscall(number, a, b, c, d, e, f);
+    long result = DYNAMIC_FIRST(syscall)(number, a, b, c, d, e, f);
     if (number != SYS_close)
         descriptor_opened(&call, HANDLE_DESCRIPTOR, (int)result, &(struct handle_details){.label = label_of(number)});
     return result;
@@ -61,5 +62,5 @@ long raw_call(long number, long a, long b, long c, long d, long e, long f)
         ending_by_exit((int)a);
     if (number == SYS_close || label_of(number))
         return recorded_call(number, a, b, c, d, e, f);
-    return syscall(number, a, b, c, d, e, f);
+    return DYNAMIC_FIRST(syscall)(number, a, b, c, d, e, f);
 }
