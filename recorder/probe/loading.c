@@ -15,6 +15,9 @@ static void (*const families[])(const struct loaded_module *module) = {
     extensions_hook, operators_hook, mappings_hook, ucx_hook, verbs_hook, user_hook, mpi_hook,
 };
 
+/* Set from this thread's dlopen until new modules have been hooked. */
+static __thread bool awaits_start_up;
+
 static bool catch_up(void)
 {
     struct thread *thread = thread_enter();
@@ -29,6 +32,7 @@ static bool catch_up(void)
 __attribute__((constructor)) static void hook_new_modules(void)
 {
     KEEP_ERRNO();
+    awaits_start_up = false;
     allocator_resolve();
     /* One that is only preloaded starts at its first call. */
     if (allocator.kind == ALLOCATOR_SANITIZER && !probe.sanitizer_is_ready)
@@ -56,6 +60,7 @@ __attribute__((used)) static void *choose_dlopen(const char *path, int flags)
     (void)path;
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     KEEP_ERRNO();
+    awaits_start_up = true;
     if (flags & RTLD_DEEPBIND && probe_start()) {
         pthread_once(&once, hooks_replace_exported);
         /* The module will find glibc's allocator, and the wrappers call another. */
@@ -76,6 +81,27 @@ __attribute__((used)) static void *choose_dlmopen(Lmid_t space, const char *path
     return DYNAMIC_NEXT(dlmopen);
 }
 ARCH_EXPORT_TAIL_CALL(dlmopen, choose_dlmopen);
+
+/* dlsym runs the resolver of an indirect function with the loader locked, which nothing else lets the probe do. */
+__attribute__((used)) static void (*resolve_under_lock(void))(void)
+{
+    hook_new_modules();
+    return hook_new_modules;
+}
+EXPORT void leaktrail_hook_new_modules(void) __attribute__((ifunc("resolve_under_lock")));
+
+/* A module linked without start-up code has not called __gmon_start__. It is hooked before its functions are handed
+ * out. Like dlopen, these calls depend on who their caller is. */
+#define LOOK_UP(name)                                                        \
+    __attribute__((used)) static void *choose_##name(void)                   \
+    {                                                                        \
+        if (awaits_start_up)                                                 \
+            DYNAMIC_NEXT(dlsym)(RTLD_DEFAULT, "leaktrail_hook_new_modules"); \
+        return DYNAMIC_NEXT(name);                                           \
+    }                                                                        \
+    ARCH_EXPORT_TAIL_CALL(name, choose_##name)
+LOOK_UP(dlsym);
+LOOK_UP(dlvsym);
 
 EXPORT int dlclose(void *handle)
 {

@@ -1,5 +1,6 @@
 #include "recorder/scan/roots.h"
 
+#include <sys/shm.h>
 #include <unistd.h>
 
 #include "recorder/probe/arch/arch.h"
@@ -145,13 +146,18 @@ static void survey_stacks(struct survey *survey)
     ranges_tidy(&survey->dead);
 }
 
-static range_list writable_memory(const struct scan_input *input, const struct memory *memory)
+/* The rings are System V segments, which only this process makes. */
+static bool is_recorder_segment(const struct area *area)
+{
+    struct shmid_ds status;
+    return area->kind == AREA_SYSTEM_V && !shmctl((int)area->inode, IPC_STAT, &status) && status.shm_cpid == getpid();
+}
+
+static range_list writable_memory(const struct memory *memory)
 {
     range_list writable = {0};
     array_each(area, &memory->areas) {
-        /* The rings are System V segments too, so only those count that the program was seen to attach. */
-        bool foreign = area->kind == AREA_DEVICE ||
-                       (area->kind == AREA_SYSTEM_V && !ranges_hold(&input->program_mappings, area->range.start));
+        bool foreign = area->kind == AREA_DEVICE || is_recorder_segment(area);
         if (area->readable && area->writable && !foreign)
             ranges_add(&writable, area->range);
     }
@@ -223,7 +229,7 @@ static root_list variables(const struct scan_input *input)
 
 root_list roots_find(const struct scan_input *input, struct memory *memory, const struct handler_traces *handlers)
 {
-    range_list candidates = writable_memory(input, memory), arenas = arenas_find(input, memory);
+    range_list candidates = writable_memory(memory), arenas = arenas_find(input, memory);
     ranges_subtract(&candidates, &arenas);
     ranges_subtract(&candidates, &handlers->dead);
     remove_blocks(&candidates, &input->blocks);
