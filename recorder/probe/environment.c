@@ -9,6 +9,14 @@
 
 static char lobby_entry[96];
 
+/* What stands in for `environ`. Its pages are never unmapped, as any thread may still be reading them. */
+static struct {
+    _Atomic pid_t locked_by; /* a process, so that a forked child can tell that the holder is gone */
+    unsigned users;
+    char **own, **space;
+    size_t pointers;
+} lent;
+
 char **environment_entries(void)
 {
     long *argument_count = __libc_stack_end;
@@ -109,4 +117,42 @@ char *const *environment_for_child(char *const *entries, char **space, size_t po
         space[count++] = lobby_entry;
     space[count] = NULL;
     return space;
+}
+
+static void lock_lent(void)
+{
+    for (pid_t self = getpid(); atomic_exchange(&lent.locked_by, self) == self;)
+        sched_yield();
+}
+
+static bool make_lent_space(size_t pointers)
+{
+    if (pointers <= lent.pointers)
+        return true;
+    char **space = probe_pages(2 * pointers * sizeof *space);
+    if (space) {
+        lent.space = space;
+        lent.pointers = 2 * pointers;
+    }
+    return space;
+}
+
+void environment_lend(void)
+{
+    lock_lent();
+    lent.users++;
+    size_t pointers = lent.space && environ == lent.space ? 0 : environment_space(environ);
+    if (pointers && make_lent_space(pointers)) {
+        lent.own = environ;
+        environ = (char **)environment_for_child(environ, lent.space, pointers);
+    }
+    lent.locked_by = 0;
+}
+
+void environment_take_back(void)
+{
+    lock_lent();
+    if (!--lent.users && lent.space && environ == lent.space)
+        environ = lent.own;
+    lent.locked_by = 0;
 }

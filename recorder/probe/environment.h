@@ -20,4 +20,8 @@ size_t environment_space(char *const *entries);
 /* `entries`, changed so that the next program is recorded if it can be, and runs undisturbed if not. */
 char *const *environment_for_child(char *const *entries, char **space, size_t pointers);
 
+/* Between these two, `environ` is as environment_for_child makes it. Calls of several threads may overlap. */
+void environment_lend(void);
+void environment_take_back(void);
+
 #pragma GCC visibility pop

@@ -11,19 +11,19 @@
 #include "recorder/probe/thread.h"
 
 /* Declares `followed`. It lies on the stack, since a child of vfork has nothing else of its own. */
-#define FOLLOW(environment)                             \
-    size_t pointers = prepare_for_program(environment); \
-    char *space[pointers + 1];                          \
+#define FOLLOW(environment)                           \
+    prepare_for_program();                            \
+    size_t pointers = environment_space(environment); \
+    char *space[pointers + 1];                        \
     char *const *followed = environment_for_child(environment, space, pointers)
 
-static size_t prepare_for_program(char *const *environment)
+static void prepare_for_program(void)
 {
     struct thread *thread = probe_start() && geteuid() != probe.lobby->owner ? thread_enter() : NULL;
     if (thread) {
         thread_request(thread, REQUEST_OPEN_LOBBY, NULL, 0);
         thread_leave(thread);
     }
-    return environment_space(environment);
 }
 
 static void tell_exec(pid_t pid, const char *path)
@@ -124,16 +124,13 @@ SPAWN(posix_spawn)
 SPAWN(posix_spawnp)
 
 /* libc starts these shells by calls that no wrapper sees, with the process's own environment. */
-#define WITH_FOLLOWED_ENVIRON(...)                  \
-    ({                                              \
-        char **own = environ;                       \
-        FOLLOW(own);                                \
-        if (followed != own)                        \
-            environ = (char **)followed;            \
-        __auto_type result = (__VA_ARGS__);         \
-        if (followed != own && environ == followed) \
-            environ = own;                          \
-        result;                                     \
+#define WITH_FOLLOWED_ENVIRON(...)          \
+    ({                                      \
+        prepare_for_program();              \
+        environment_lend();                 \
+        __auto_type result = (__VA_ARGS__); \
+        environment_take_back();            \
+        result;                             \
     })
 
 EXPORT int system(const char *command)
