@@ -29,8 +29,9 @@ struct probe {
     struct lobby *lobby;
     struct channel *channel;
     bool free_stacks, sanitizer_is_ready;
-    bool sandboxed;                /* the probe would be killed in any program that this one starts */
-    bool marks_uninitialized;      /* new blocks are filled with a pattern, for strict buffer checks */
+    bool sandboxed;           /* the probe would be killed in any program that this one starts */
+    bool may_not_resend;      /* a sandbox would kill it for that, so a fatal signal is raised within its handler */
+    bool marks_uninitialized; /* new blocks are filled with a pattern, for strict buffer checks */
     _Atomic bool memory_unchanged; /* nothing has become unreadable since somebody set this */
     pid_t pid;
 };

@@ -5,6 +5,7 @@
 #include <sys/mman.h>
 #include <sys/prctl.h>
 
+#include "recorder/probe/signals.h"
 #include "recorder/probe/thread.h"
 
 /* A refusal with an error number only loses the verdict, but these may not be fatal. */
@@ -25,6 +26,9 @@ static const struct seccomp_data own_calls[] = {
     {.nr = SYS_rt_sigprocmask},
     {.nr = SYS_rt_sigaction},
 };
+
+/* Without these, a fatal signal can still be given its effect in another way. */
+static const struct seccomp_data resending_calls[] = {{.nr = SYS_rt_tgsigqueueinfo}, {.nr = SYS_rt_sigreturn}};
 
 static bool jump_is_taken(uint16_t operation, uint32_t value, uint32_t operand)
 {
@@ -59,10 +63,10 @@ static uint32_t run_filter(const struct sock_fprog *program, const struct seccom
 }
 
 /* Libraries test for seccomp by passing no program. */
-static bool is_fatal(const struct sock_fprog *program)
+static bool kills_for(const struct sock_fprog *program, const struct seccomp_data *calls, size_t count)
 {
-    for (size_t i = 0; program && program->filter && i < COUNT_OF(own_calls); i++) {
-        struct seccomp_data call = own_calls[i];
+    for (size_t i = 0; program && program->filter && i < count; i++) {
+        struct seccomp_data call = calls[i];
         call.arch = ARCH_ELF_MACHINE | __AUDIT_ARCH_64BIT | __AUDIT_ARCH_LE;
         if ((run_filter(program, &call) & SECCOMP_RET_ACTION) <= SECCOMP_RET_TRAP)
             return true;
@@ -72,11 +76,15 @@ static bool is_fatal(const struct sock_fprog *program)
 
 void sandbox_entering(uintptr_t mode, uintptr_t program)
 {
-    if (mode != SECCOMP_MODE_STRICT && !(mode == SECCOMP_MODE_FILTER && is_fatal((const struct sock_fprog *)program)))
+    const struct sock_fprog *filter = mode == SECCOMP_MODE_FILTER ? (const struct sock_fprog *)program : NULL;
+    if (kills_for(filter, resending_calls, COUNT_OF(resending_calls)))
+        probe.may_not_resend = true;
+    if (mode != SECCOMP_MODE_STRICT && !kills_for(filter, own_calls, COUNT_OF(own_calls)))
         return;
     if (!probe_start() || probe_in_borrowed_memory())
         return;
     thread_tell(MESSAGE_SANDBOXED, NULL, 0);
     probe.sandboxed = true;
     probe_stop();
+    signals_withdraw();
 }

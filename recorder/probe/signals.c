@@ -58,7 +58,13 @@ static void on_fatal(int signal, siginfo_t *info, void *context)
     ucontext_t *interrupted = context;
     ending_by_signal(signal, interrupted);
     real_sigaction(signal, &(struct sigaction){.sa_handler = SIG_DFL}, NULL);
-    if (syscall(SYS_rt_tgsigqueueinfo, getpid(), syscall(SYS_gettid), signal, info))
+    if (probe.may_not_resend) {
+        sigset_t others;
+        sigfillset(&others);
+        sigdelset(&others, signal);
+        probe_restore_signals(&others);
+    }
+    if (probe.may_not_resend || syscall(SYS_rt_tgsigqueueinfo, getpid(), syscall(SYS_gettid), signal, info))
         raise(signal);
     sigdelset(&interrupted->uc_sigmask, signal);
 }
@@ -93,7 +99,8 @@ static void relay(int signal, siginfo_t *info, void *context)
 __attribute__((used)) static void *choose_abort(void)
 {
     struct sigaction action;
-    if (!real_sigaction(SIGABRT, NULL, &action) && (action.sa_sigaction == on_fatal || action.sa_handler == SIG_IGN)) {
+    if (!probe.sandboxed && !real_sigaction(SIGABRT, NULL, &action) &&
+        (action.sa_sigaction == on_fatal || action.sa_handler == SIG_IGN)) {
         ending_by_abort();
         action.sa_handler = SIG_DFL;
         real_sigaction(SIGABRT, &action, NULL);
@@ -136,6 +143,16 @@ static int change_action(int signal, const struct sigaction *action, struct siga
     if (!result && old)
         *old = before.sa_sigaction == on_fatal ? was_default : before.sa_sigaction == relay ? was_relayed : before;
     return result;
+}
+
+void signals_withdraw(void)
+{
+    for (int signal = 1; signal < CLASSIC_SIGNALS; signal++) {
+        struct sigaction own;
+        if (is_watched(signal) && !(signal == SIGTRAP && traps) && !change_action(signal, NULL, &own) &&
+            own.sa_handler != SIG_IGN)
+            real_sigaction(signal, &own, NULL);
+    }
 }
 
 bool signals_filter_traps(trap_filter *filter)
