@@ -7,6 +7,7 @@
 
 #include "recorder/probe/dynamic.h"
 #include "recorder/probe/modules.h"
+#include "recorder/probe/signals.h"
 #include "recorder/probe/thread.h"
 
 extern char __libc_single_threaded __attribute__((weak));
@@ -84,6 +85,8 @@ static void request_final_scan(struct thread *thread, void *context)
 
 static void end(struct ending *ending)
 {
+    if (!ending->by_signal)
+        signals_await_death();
     if (probe_start() && !probe_in_borrowed_memory())
         thread_run_with_room(request_final_scan, ending);
 }

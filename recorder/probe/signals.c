@@ -8,7 +8,12 @@
 
 #define BIT(signal) (1U << (signal))
 
-enum { CLASSIC_SIGNALS = 32, LENT_STACK_BYTES = 256 << 10 };
+enum {
+    CLASSIC_SIGNALS = 32,
+    LENT_STACK_BYTES = 256 << 10,
+    DELIVERY_MICROSECONDS = 250000,
+    SCAN_MICROSECONDS = 60000000
+};
 
 static const uint32_t harmless = BIT(0) | BIT(SIGKILL) | BIT(SIGSTOP) | BIT(SIGCHLD) | BIT(SIGCONT) | BIT(SIGTSTP) |
                                  BIT(SIGTTIN) | BIT(SIGTTOU) | BIT(SIGURG) | BIT(SIGWINCH);
@@ -20,6 +25,12 @@ static struct sigaction default_actions[CLASSIC_SIGNALS], relayed_actions[CLASSI
 static bool installed;
 static trap_filter *traps;
 static __thread void *lent_stack;
+
+/* A fatal signal ends all threads at once, but one that is caught leaves the others running for a while. */
+static struct {
+    _Atomic pid_t process;
+    _Atomic uint64_t until; /* when it can no longer be on its way */
+} doom;
 
 static int real_sigaction(int signal, const struct sigaction *action, struct sigaction *old)
 {
@@ -48,6 +59,22 @@ static bool is_own_trap(int signal, const siginfo_t *info, const void *context)
     return signal == SIGTRAP && traps && traps(info, context);
 }
 
+static void expect_death(uint64_t within)
+{
+    if (!probe_in_borrowed_memory()) {
+        doom.until = clock_microseconds() + within;
+        doom.process = probe.pid;
+    }
+}
+
+void signals_await_death(void)
+{
+    KEEP_ERRNO();
+    _Atomic uint32_t never = 0;
+    while (doom.process && doom.process == getpid() && clock_microseconds() < doom.until)
+        futex_wait(&never, 0, DELIVERY_MICROSECONDS / 10);
+}
+
 /* The signal is sent again and strikes as this returns, so that a core dump shows the original context. */
 static void on_fatal(int signal, siginfo_t *info, void *context)
 {
@@ -56,7 +83,9 @@ static void on_fatal(int signal, siginfo_t *info, void *context)
     if (is_own_trap(signal, info, context) || (probe.pid == 1 && !(faults & BIT(signal))) || defer(signal))
         return;
     ucontext_t *interrupted = context;
+    expect_death(SCAN_MICROSECONDS);
     ending_by_signal(signal, interrupted);
+    expect_death(DELIVERY_MICROSECONDS);
     real_sigaction(signal, &(struct sigaction){.sa_handler = SIG_DFL}, NULL);
     if (probe.may_not_resend) {
         sigset_t others;
@@ -163,6 +192,27 @@ bool signals_filter_traps(trap_filter *filter)
     change_action(SIGTRAP, &action, NULL);
     real_sigaction(SIGTRAP, NULL, &action);
     return action.sa_sigaction == on_fatal || action.sa_sigaction == relay;
+}
+
+static bool would_end_this_process(pid_t target, int signal)
+{
+    struct sigaction action;
+    return *probe.recording && !*probe.single_threaded && is_watched(signal) && probe.pid != 1 &&
+           (!target || target == probe.pid || (target < 0 && target == -getpgrp())) &&
+           !real_sigaction(signal, NULL, &action) && action.sa_sigaction == on_fatal;
+}
+
+/* The signal may go to another thread. If this one blocks it, all may, so it then waits only before exiting. */
+EXPORT int kill(pid_t target, int signal)
+{
+    bool is_fatal = would_end_this_process(target, signal);
+    if (is_fatal)
+        expect_death(DELIVERY_MICROSECONDS);
+    int result = DYNAMIC_NEXT(kill)(target, signal);
+    sigset_t blocked;
+    if (is_fatal && !result && !pthread_sigmask(SIG_BLOCK, NULL, &blocked) && !sigismember(&blocked, signal))
+        signals_await_death();
+    return result;
 }
 
 EXPORT int sigaction(int signal, const struct sigaction *action, struct sigaction *old)

@@ -12,6 +12,8 @@ struct thread;
 void signals_install(void);
 /* Gives the kernel the actions that the program set. */
 void signals_withdraw(void);
+/* Holds the thread while a fatal signal is on its way to another, so that an exit does not overtake it. */
+void signals_await_death(void);
 /* Gives the thread an alternate stack unless it has one. The ring keeps the stack for its next thread. */
 void signals_lend_stack(struct thread *thread);
 bool signals_on_alternate_stack(void);
