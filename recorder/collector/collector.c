@@ -10,6 +10,7 @@
 #include <sys/utsname.h>
 #include <sys/wait.h>
 
+#include "format/base/cpus.h"
 #include "recorder/collector/checks.h"
 #include "recorder/collector/drain.h"
 #include "recorder/collector/launch.h"
@@ -285,7 +286,7 @@ static int end_trace(struct collector *collector)
 void collector_run(const struct record_options *options, const struct launch *launch, int trace_fd,
                    const char *trace_path, int news_fd)
 {
-    struct collector collector = {.options = options, .began = clock_microseconds()};
+    struct collector collector = {.options = options, .began = clock_microseconds(), .cpu_count = cpus_available()};
     struct shift shift = {.collector = &collector,
                           .news_fd = news_fd,
                           .record = getppid(),

@@ -16,6 +16,7 @@ struct collector {
     struct lobby *lobby;
     segment_list spare_channels;
     uint64_t began; /* by the monotonic clock */
+    unsigned cpu_count;
 
     ARRAY(struct image *) images;
     struct map images_by_pid;

@@ -14,16 +14,6 @@ static void give_up(struct image *image)
     image_end(image, END_UNKNOWN, -1, "it overwrote the recorder's shared memory");
 }
 
-static void publish_tail(struct reader *reader)
-{
-    struct ring *ring = reader->ring;
-    ring->tail = reader->tail;
-    if (ring->waiting && ring->head - reader->tail <= reader->mask / 2 && !reader->asking) {
-        ring->waiting = false;
-        futex_wake(&ring->tail);
-    }
-}
-
 static inline bool take_stack(const struct image *image, struct thread_stack *stack, uint32_t keep,
                               const uint64_t *frames, uint32_t count)
 {
@@ -93,7 +83,7 @@ static bool read_ring(struct image *image, struct reader *reader)
         reader->tail = batch.end;
         if (reader->tail - published >= WORDS_BETWEEN_TAIL_UPDATES) {
             published = reader->tail;
-            publish_tail(reader);
+            turns_publish_tail(image, reader);
         }
     } while (reader->tail != reader->visible && !reader->blocked && !reader->asking);
     return reader->tail != start;
@@ -244,7 +234,8 @@ bool drain_events(struct image *image)
     }
     array_each(reader, &image->readers)
         if ((*reader)->ring->tail != (*reader)->tail)
-            publish_tail(*reader);
+            turns_publish_tail(image, *reader);
+    turns_review(image, !any);
     return any;
 }
 
@@ -270,7 +261,7 @@ bool drain_image(struct image *image)
             return give_up(image), true;
         reader->tail += header.words;
         reader->asking = false;
-        publish_tail(reader);
+        turns_publish_tail(image, reader);
         if (reader->tail != reader->visible)
             drain_events(image);
     }
@@ -312,5 +303,5 @@ void drain_abandon(struct image *image)
 {
     image->channel->closed = true;
     array_each(reader, &image->readers)
-        futex_wake(&(*reader)->ring->tail);
+        turns_wake(*reader);
 }

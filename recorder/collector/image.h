@@ -6,6 +6,7 @@
 #include "recorder/collector/lent.h"
 #include "recorder/collector/live.h"
 #include "recorder/collector/mappings.h"
+#include "recorder/collector/turns.h"
 #include "recorder/collector/wrapped.h"
 #include "recorder/probe/heap_calls.h"
 #include "recorder/scan/scan.h"
@@ -20,6 +21,7 @@ struct reader {
     uint32_t goal; /* the head when the current drain began */
     bool blocked;  /* by a stamp whose turn has not come, or by a MESSAGE_AFTER */
     bool asking;   /* the next message is a request */
+    bool has_turn;
     thread_id thread;
 
     uint64_t resized_address, resizing_caller;
@@ -77,6 +79,7 @@ struct image {
     uint32_t *next_stamps; /* for each stripe */
     bool skipped_stamps;
     uint64_t drain_count;
+    struct turns turns;
 
     process_id id; /* none until the first message */
     struct process process;

@@ -37,6 +37,7 @@ enum {
 
 enum seat_state { SEAT_FREE, SEAT_TAKEN, SEAT_WANTS_CHANNEL, SEAT_WANTS_SNAPSHOT, SEAT_ANSWERED };
 enum collector_state { COLLECTOR_BUSY, COLLECTOR_CALLED, COLLECTOR_NAPPING, COLLECTOR_IDLE };
+enum ring_wait { RING_RUNNING, RING_AWAITS_ROOM, RING_AWAITS_ANSWER };
 enum { GATE_FORK = 1, GATE_SCAN = 2 };
 
 /* Where a process that has no ring yet asks a question. */
@@ -77,7 +78,7 @@ struct channel {
 struct ring {
     _Atomic uint32_t head;
     OWN_CACHE_LINE _Atomic uint32_t tail;
-    _Atomic uint32_t waiting; /* the thread sleeps on the tail */
+    _Atomic uint32_t waiting; /* enum ring_wait; the thread sleeps on it until the collector resets it */
     int64_t answer;
 };
 

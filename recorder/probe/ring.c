@@ -13,27 +13,31 @@ void thread_wait_at_gate(void)
         probe_stop();
 }
 
-/* Waits until at most `unread` words are left for the collector. */
-static bool await_tail(struct thread *thread, uint32_t unread)
+/* Waits until half the ring is free, or all of it for an answer. Returns false if the collector is gone. */
+static bool await_tail(struct thread *thread, enum ring_wait wait)
 {
     struct ring *ring = thread->ring;
-    while ((uint32_t)thread->head - ring->tail > unread) {
-        ring->waiting = true;
-        uint32_t tail = ring->tail;
-        if ((uint32_t)thread->head - tail > unread &&
-            (!*probe.recording || probe.channel->closed || !lobby_await(probe.lobby, &ring->tail, tail))) {
-            probe_stop();
-            return false;
+    uint32_t most_unread = wait == RING_AWAITS_ROOM ? thread->mask / 2 : 0;
+    for (;;) {
+        ring->waiting = wait;
+        if ((uint32_t)thread->head - ring->tail <= most_unread) {
+            ring->waiting = RING_RUNNING;
+            return true;
         }
+        do {
+            if (!*probe.recording || probe.channel->closed || !lobby_await(probe.lobby, &ring->waiting, wait)) {
+                probe_stop();
+                return false;
+            }
+        } while (ring->waiting == wait);
     }
-    return true;
 }
 
 void thread_make_room(struct thread *thread, uint32_t words)
 {
     uint32_t size = thread->mask + 1, stride = size / 8, unread = (uint32_t)thread->head - thread->ring->tail;
     if (unread > size - 2 * stride)
-        await_tail(thread, size / 2);
+        await_tail(thread, RING_AWAITS_ROOM);
     else if (unread >= 2 * stride)
         lobby_wake_collector(probe.lobby);
 
@@ -66,7 +70,7 @@ void thread_send_text(struct thread *thread, enum message_kind kind, uint8_t det
 
 int64_t thread_await_answer(struct thread *thread)
 {
-    return await_tail(thread, 0) ? thread->ring->answer : -1;
+    return await_tail(thread, RING_AWAITS_ANSWER) ? thread->ring->answer : -1;
 }
 
 int64_t thread_request(struct thread *thread, enum message_kind kind, const void *body, size_t bytes)

@@ -1,8 +1,8 @@
 #include "recorder/scan/graph.h"
 
 #include <pthread.h>
-#include <sched.h>
 
+#include "format/base/cpus.h"
 #include "format/base/memory.h"
 
 enum { READ_GAP = 8 << 10, OLD_STRING_HEADER = 24, WORDS_AT_ONCE = 256 };
@@ -164,10 +164,9 @@ static size_t share_out(const struct graph *graph, struct share *shares)
     uint64_t total = 0, done = 0;
     for (uint32_t block = 0; block < graph->count; block++)
         total += work_of(&graph->blocks[block]);
-    cpu_set_t cpus;
-    size_t count = sched_getaffinity(0, sizeof cpus, &cpus) ? MAX_GRAPH_THREADS : CPU_COUNT(&cpus);
-    while (count > MAX_GRAPH_THREADS || (count > 1 && total / count < LEAST_WORK_PER_THREAD))
-        count--;
+    size_t count = total / LEAST_WORK_PER_THREAD ?: 1, cpus = cpus_available();
+    count = count < cpus ? count : cpus;
+    count = count < MAX_GRAPH_THREADS ? count : MAX_GRAPH_THREADS;
     uint32_t block = 0;
     for (size_t i = 0; i < count; i++) {
         shares[i].first = block;
