@@ -10,9 +10,9 @@ __thread struct call_place handle_current_call;
 static const struct loaded_module *calling_module(const struct handle_call *call)
 {
     static __thread uint16_t recent[4];
-    uint16_t *slot = &recent[(call->caller.pc >> 20) % COUNT_OF(recent)];
-    if (call->caller.pc < modules[*slot].start || call->caller.pc >= modules[*slot].end)
-        *slot = modules_slot_at(call->caller.pc);
+    uint16_t *slot = &recent[(call->return_address >> 20) % COUNT_OF(recent)];
+    if (call->return_address < modules[*slot].start || call->return_address >= modules[*slot].end)
+        *slot = modules_slot_at(call->return_address);
     return &modules[*slot];
 }
 

@@ -12,7 +12,8 @@ struct handle_call {
     const char *name;     /* a literal, which becomes the stack's innermost frame */
     const void *function; /* gives that frame its module; may be NULL */
     struct caller caller;
-    bool nested; /* made by a library for itself: it makes no object and no finding */
+    uintptr_t return_address; /* of the wrapper; on aarch64 `caller` lies within it */
+    bool nested;              /* made by a library for itself: it makes no object and no finding */
     struct call_place {
         uintptr_t pc, sp;
     } outer;
@@ -21,9 +22,12 @@ struct handle_call {
 };
 
 /* Only in the wrapper's own function. */
-#define HANDLE_CALL(name_, function_) \
-    ((struct handle_call){            \
-        .name = (name_), .function = (const void *)(function_), .caller = ARCH_CALLER(), .nested = false})
+#define HANDLE_CALL(name_, function_)                                               \
+    ((struct handle_call){.name = (name_),                                          \
+                          .function = (const void *)(function_),                    \
+                          .caller = ARCH_CALLER(),                                  \
+                          .return_address = (uintptr_t)__builtin_return_address(0), \
+                          .nested = false})
 
 /* Where the program called the library that this thread is in. */
 extern __thread struct call_place handle_current_call;
@@ -41,7 +45,7 @@ static inline void handle_call_enter(struct handle_call *call)
     if (unlikely(call->outer.sp))
         handle_call_within(call);
     if (likely(!call->nested))
-        handle_current_call = (struct call_place){call->caller.pc, call->caller.sp};
+        handle_current_call = (struct call_place){call->return_address, call->caller.sp};
 }
 
 static inline void handle_call_leave(const struct handle_call *call)

@@ -35,6 +35,7 @@ static inline void unpack(struct invocation *in)
     /* Word by word, since wider loads would stall on the stub's stores. */
     const volatile struct stub_frame *saved = in->frame;
     in->handle.caller = (struct caller){saved->caller.pc, saved->caller.sp, saved->caller.fp};
+    in->handle.return_address = saved->caller.pc;
     for (unsigned i = 0; i < ARCH_ARGUMENT_REGISTERS; i++)
         in->arguments[i] = saved->registers[i];
     for (unsigned i = ARCH_ARGUMENT_REGISTERS; i < call->argument_count; i++)
