@@ -252,24 +252,15 @@ size_t schema_row_size(enum table_kind kind)
     return schemas[kind].row_size;
 }
 
-static void gather(uint64_t *numbers, const uint8_t *member, size_t size, size_t stride, size_t count)
-{
-    for (size_t row = 0; row < count; row++, member += stride)
-        numbers[row] = size == 4 ? *(const uint32_t *)member : size == 8 ? *(const uint64_t *)member : *member;
-}
-
 void schema_pack(struct packer *packer, enum table_kind kind, const void *rows, size_t count)
 {
     if (!count)
         return;
     const struct schema *schema = &schemas[kind];
     pack_table(packer, kind, count, schema->field_count);
-    array_reserve(&packer->numbers, count);
-    uint64_t *numbers = packer->numbers.at;
-    for (const struct field *field = schema->fields; field < schema->fields + schema->field_count; field++) {
-        gather(numbers, (const uint8_t *)rows + field->offset, field->size, schema->row_size, count);
-        pack_column(packer, numbers, field->packing);
-    }
+    for (const struct field *field = schema->fields; field < schema->fields + schema->field_count; field++)
+        pack_members(packer, (struct members){(const uint8_t *)rows + field->offset, field->size, schema->row_size},
+                     field->packing);
 }
 
 /* Returns the highest of the numbers. */

@@ -69,23 +69,39 @@ void pack_varints(struct packer *packer, struct bytes varints, enum packing pack
     put_bytes(&packer->payload, bytes);
 }
 
+static inline __attribute__((always_inline)) uint8_t *put_members(uint8_t *end, struct members members, size_t size,
+                                                                  size_t rows, bool deltas)
+{
+    uint64_t previous = 0;
+    for (const uint8_t *member = members.first; rows--; member += members.stride) {
+        uint64_t number = size == 4 ? *(const uint32_t *)member : size == 8 ? *(const uint64_t *)member : *member;
+        end = varint_write(end, deltas ? zigzag(number - previous) : number);
+        previous = number;
+    }
+    return end;
+}
+
+/* Each size and packing gets a loop of its own. */
+static inline __attribute__((always_inline)) uint8_t *put_members_of_any_size(uint8_t *end, struct members members,
+                                                                              size_t rows, bool deltas)
+{
+    return members.size == 4   ? put_members(end, members, 4, rows, deltas)
+           : members.size == 8 ? put_members(end, members, 8, rows, deltas)
+                               : put_members(end, members, 1, rows, deltas);
+}
+
+void pack_members(struct packer *packer, struct members members, enum packing packing)
+{
+    array_reserve(&packer->plain, packer->rows * MAX_VARINT_BYTES);
+    uint8_t *start = packer->plain.at, *end = packing == PACK_DELTAS
+                                                  ? put_members_of_any_size(start, members, packer->rows, true)
+                                                  : put_members_of_any_size(start, members, packer->rows, false);
+    pack_varints(packer, (struct bytes){start, end}, packing);
+}
+
 void pack_column(struct packer *packer, const uint64_t *numbers, enum packing packing)
 {
-    size_t rows = packer->rows;
-    array_reserve(&packer->plain, rows * MAX_VARINT_BYTES);
-    uint8_t *end = packer->plain.at;
-    if (packing == PACK_DELTAS) {
-        uint64_t previous = 0;
-        for (size_t row = 0; row < rows; row++) {
-            uint64_t number = numbers[row];
-            end = varint_write(end, zigzag(number - previous));
-            previous = number;
-        }
-    } else {
-        for (size_t row = 0; row < rows; row++)
-            end = varint_write(end, numbers[row]);
-    }
-    pack_varints(packer, (struct bytes){packer->plain.at, end}, packing);
+    pack_members(packer, (struct members){numbers, sizeof *numbers, sizeof *numbers}, packing);
 }
 
 size_t packer_padded_size(const struct packer *packer)
@@ -102,7 +118,6 @@ void packer_clear(struct packer *packer)
 void packer_free(struct packer *packer)
 {
     array_free(&packer->payload);
-    array_free(&packer->numbers);
     array_free(&packer->plain);
     array_free(&packer->squeezed[0]);
     array_free(&packer->squeezed[1]);

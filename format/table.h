@@ -12,11 +12,16 @@
 typedef ARRAY(uint8_t) byte_list;
 typedef ARRAY(uint64_t) number_list;
 
+/* Numbers of 1, 4 or 8 bytes, `stride` bytes apart. */
+struct members {
+    const void *first;
+    size_t size, stride;
+};
+
 struct packer {
     byte_list payload;
-    size_t rows;         /* of the current table */
-    size_t weight;       /* of all tables */
-    number_list numbers; /* for callers to gather a column in */
+    size_t rows;   /* of the current table */
+    size_t weight; /* of all tables */
     byte_list plain, squeezed[2];
 };
 
@@ -26,6 +31,8 @@ enum packing { PACK_VARINTS, PACK_DELTAS };
 /* Begins a table, whose columns must follow. */
 void pack_table(struct packer *packer, enum table_kind kind, size_t rows, size_t columns);
 void pack_column(struct packer *packer, const uint64_t *numbers, enum packing packing);
+/* The same from one member of each row. */
+void pack_members(struct packer *packer, struct members members, enum packing packing);
 /* The same for numbers that are varints already, and deltas if `packing` says so. */
 void pack_varints(struct packer *packer, struct bytes varints, enum packing packing);
 /* The size to which zeros must bring the payload, to carry the weight of its rows. */

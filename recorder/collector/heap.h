@@ -24,6 +24,12 @@ static inline enum heap_family heap_family(enum heap_call call)
     return families[call];
 }
 
+/* How far an allocator may round a size up. */
+static inline uint64_t heap_most_slack(uint64_t size)
+{
+    return size / 4 + 32;
+}
+
 /* An inherited block is no event of this process. */
 static inline void heap_retire(struct image *image, struct live_block block, stack_id stack)
 {

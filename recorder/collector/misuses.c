@@ -122,7 +122,7 @@ static bool is_in_order(const struct misuse *misuse, uint64_t address, const str
 static bool is_within_usable_size(const struct image *image, uint64_t size, uint64_t needed)
 {
     map_each(slot, (struct map *)&image->allocator.usable_sizes)
-        if (map_key(slot) >= needed && map_key(slot) <= size + size / 4 + 32)
+        if (map_key(slot) >= needed && map_key(slot) <= size + heap_most_slack(size))
             return true;
     return false;
 }

@@ -25,12 +25,11 @@ struct gathering {
     unsigned site_flags;
 };
 
-/* Allocators round a size up by a quarter at most, or to a page. */
 static uint32_t slack_of(const struct gathering *gathering, uint64_t size)
 {
     size_t index = ranges_from(&gathering->usable_sizes, size);
     uint64_t slack = index < gathering->usable_sizes.count ? gathering->usable_sizes.at[index].start - size : 0;
-    return slack <= size / 4 + 32 && slack <= UINT32_MAX ? (uint32_t)slack : 0;
+    return slack <= heap_most_slack(size) && slack <= UINT32_MAX ? (uint32_t)slack : 0;
 }
 
 static void gather_block(void *context, uint64_t address, const struct live_block *live)

@@ -10,6 +10,12 @@ enum { READ_GAP = 8 << 10, OLD_STRING_HEADER = 24, WORDS_AT_ONCE = 256 };
 enum { WORK_PER_BLOCK = 64, MOST_WORK_PER_BLOCK = 64 << 20, LEAST_WORK_PER_THREAD = 1 << 20 };
 enum layout { COUNTED_ARRAY = 1, OLD_STRING = 2, POLYMORPHIC = 4 };
 
+/* A word that lies within the bounds of the heap. */
+struct candidate {
+    uint64_t word;
+    uint32_t source, offset;
+};
+
 /* The blocks that one thread reads, and what it finds. */
 struct share {
     _Alignas(64) struct graph *graph;
@@ -21,9 +27,13 @@ struct share {
     struct map vtables, base_classes;
     pthread_t thread;
     bool has_thread;
+    uint32_t last_source;   /* of the last pointer */
+    size_t first_of_source; /* the number of that block's first pointer */
+    size_t candidate_count;
+    struct candidate candidates[2 * WORDS_AT_ONCE];
 };
 
-static enum layout layout_of(struct share *share, const struct block *block, const uint64_t *words, size_t count)
+static inline enum layout layout_of(struct share *share, const struct block *block, const uint64_t *words, size_t count)
 {
     if (memory_holds_vtable(&share->memory, words[0])) {
         *map_put(&share->vtables, block->site) = words[0];
@@ -43,65 +53,84 @@ static void find_base_classes(struct share *share, uint64_t offset, const uint64
             map_put(&share->base_classes, (uint64_t)share->block << 32 | saturated(offset + i * sizeof *words));
 }
 
-/* Which words are pointers is as good as random, and a wrong guess would throw away the loads that are under way.
- * So this goes in passes that hardly branch. */
-static inline __attribute__((always_inline)) void find_pointers(struct share *share, uint64_t offset,
-                                                                const uint64_t *words, size_t count)
+/* Keeps the candidates that lie in a cluster, and finds their nearest blocks. */
+static void locate_candidates(struct share *share, struct nearest_block *nearest)
 {
     const struct locator *locator = &share->graph->locator;
-    uint16_t candidates[WORDS_AT_ONCE];
-    size_t candidate_count = 0;
-    for (size_t i = 0; i < count; i++) {
-        candidates[candidate_count] = i;
-        candidate_count += words[i] - locator->bounds.start < locator->bounds.end - locator->bounds.start;
-    }
-    struct nearest_block nearest[WORDS_AT_ONCE];
-    size_t near_count = 0;
-    for (size_t i = 0; i < candidate_count; i++) {
-        uint64_t word = words[candidates[i]];
-        const struct cluster *cluster = share->recent_cluster;
-        if (!range_holds(cluster->span, word) && !(cluster = locator_cluster(locator, word)))
+    const struct cluster *recent = share->recent_cluster;
+    size_t kept = 0;
+    for (size_t i = 0; i < share->candidate_count; i++) {
+        struct candidate candidate = share->candidates[i];
+        const struct cluster *cluster =
+            range_holds(recent->span, candidate.word) ? recent : locator_cluster(locator, candidate.word);
+        if (!cluster)
             continue;
-        share->recent_cluster = cluster;
-        candidates[near_count] = candidates[i];
-        nearest[near_count++] = locator_nearest(locator, cluster, word);
+        recent = cluster;
+        share->candidates[kept] = candidate;
+        nearest[kept++] = locator_nearest(locator, cluster, candidate.word);
     }
-    array_reserve(&share->pointers, share->pointers.count + near_count);
-    struct pointer *next = share->pointers.at + share->pointers.count;
-    for (size_t i = 0; i < near_count; i++) {
-        /* A pointer to a start is known without a look at its block, which is seldom in the cache. */
-        const struct block *target = &locator->blocks[nearest[i].is_start ? share->block : nearest[i].index];
-        uint64_t inner = nearest[i].is_start ? 0 : words[candidates[i]] - target->address;
-        *next = (struct pointer){.target = nearest[i].index,
-                                 .offset = saturated(offset + candidates[i] * sizeof *words),
-                                 .inner = inner < INT32_MAX ? inner : INT32_MAX};
-        next += (nearest[i].is_start | (inner < target->size)) & (nearest[i].index != share->block);
-    }
-    share->pointers.count = next - share->pointers.at;
+    share->recent_cluster = recent;
+    share->candidate_count = kept;
 }
 
-static inline void take_words(void *context, uint64_t address, const uint64_t *words, size_t count)
+/* Which words are pointers is as good as random, and a wrong guess would throw away the loads that are under way. So
+ * they are gathered from many blocks, and settled in passes that hardly branch. */
+static void settle_candidates(struct share *share)
+{
+    struct nearest_block nearest[2 * WORDS_AT_ONCE];
+    uint32_t sources[2 * WORDS_AT_ONCE];
+    locate_candidates(share, nearest);
+    array_reserve(&share->pointers, share->pointers.count + share->candidate_count);
+    struct pointer *pointers = share->pointers.at + share->pointers.count;
+    size_t count = 0;
+    for (size_t i = 0; i < share->candidate_count; i++) {
+        struct candidate candidate = share->candidates[i];
+        /* A pointer to a start is known without a look at its block, which is seldom in the cache. */
+        uint64_t is_interior = -(uint64_t)!nearest[i].is_start;
+        const struct block *target = &share->graph->blocks[nearest[i].index & is_interior];
+        uint64_t inner = (candidate.word - target->address) & is_interior;
+        pointers[count] = (struct pointer){
+            .target = nearest[i].index, .offset = candidate.offset, .inner = inner < INT32_MAX ? inner : INT32_MAX};
+        sources[count] = candidate.source;
+        count += (nearest[i].is_start | (inner < target->size)) & (nearest[i].index != candidate.source);
+    }
+    uint32_t source = share->last_source;
+    size_t first = share->first_of_source;
+    for (size_t i = 0; i < count; source = sources[i++]) {
+        pointers[i - 1].is_last = sources[i] != source;
+        first = sources[i] != source ? share->pointers.count + i : first;
+        share->graph->first_pointer[sources[i]].number = first;
+    }
+    share->last_source = source;
+    share->first_of_source = first;
+    share->pointers.count += count;
+    share->candidate_count = 0;
+}
+
+static inline __attribute__((always_inline)) void take_words(void *context, uint64_t address, const uint64_t *words,
+                                                             size_t count)
 {
     struct share *share = context;
-    const struct block *block = &share->graph->blocks[share->block];
-    uint8_t *layout = &share->graph->layouts[share->block];
+    uint32_t source = share->block;
+    const struct block *block = &share->graph->blocks[source];
+    uint8_t *layout = &share->graph->layouts[source];
     uint64_t offset = address - block->address;
     if (!offset && count)
         *layout = layout_of(share, block, words, count);
     if (*layout & POLYMORPHIC)
         find_base_classes(share, offset, words, count);
-    for (size_t done = 0; done < count; done += WORDS_AT_ONCE)
-        find_pointers(share, offset + done * sizeof *words, words + done,
-                      count - done < WORDS_AT_ONCE ? count - done : WORDS_AT_ONCE);
-}
-
-/* The pointers from index `first` on are the block's. */
-static inline void end_block(struct share *share, size_t first)
-{
-    bool has_any = share->pointers.count > first;
-    share->graph->first_pointer[share->block++].number = has_any ? first + 1 : 0;
-    if (has_any)
-        array_last(&share->pointers)->is_last = true;
+    struct range bounds = share->graph->locator.bounds;
+    for (size_t i = 0; i < count;) {
+        struct candidate *next = &share->candidates[share->candidate_count];
+        for (size_t end = count - i < WORDS_AT_ONCE ? count : i + WORDS_AT_ONCE; i < end; i++) {
+            uint64_t word = words[i];
+            *next = (struct candidate){word, source, saturated(offset + i * sizeof *words)};
+            next += word - bounds.start < bounds.end - bounds.start;
+        }
+        share->candidate_count = next - share->candidates;
+        if (share->candidate_count >= WORDS_AT_ONCE)
+            settle_candidates(share);
+    }
 }
 
 /* The aligned words of a block that may hold pointers. */
@@ -120,9 +149,9 @@ static void read_some(struct share *share)
     const struct graph *graph = share->graph;
     struct range window = words_of(graph, share->block);
     if (window.end - window.start > MEMORY_WINDOW_BYTES) {
-        size_t first = share->pointers.count;
         memory_visit(&share->memory, window, take_words, share);
-        return end_block(share, first);
+        share->block++;
+        return;
     }
     uint32_t end = share->block + 1;
     for (; end < share->end; end++) {
@@ -132,24 +161,27 @@ static void read_some(struct share *share)
         window.end = next.end;
     }
     memory_read(&share->memory, window.start, share->memory.window, window.end - window.start);
-    while (share->block < end) {
+    for (; share->block < end; share->block++) {
         struct range words = words_of(graph, share->block);
-        size_t first = share->pointers.count;
         take_words(share, words.start, share->memory.window + (words.start - window.start) / 8,
                    (words.end - words.start) / 8);
-        end_block(share, first);
     }
 }
 
 static void *read_share(void *context)
 {
     struct share *share = context;
-    array_reserve(&share->pointers, 1);
+    union first_pointer *firsts = share->graph->first_pointer;
+    memset(firsts + share->first, 0, (share->end - share->first) * sizeof *firsts);
+    /* No block has the first pointer, so that 0 can stand for none. */
+    array_resize(&share->pointers, 1);
+    share->last_source = NO_BLOCK;
     for (share->block = share->first; share->block < share->end && !share->memory.failure;)
         read_some(share);
-    union first_pointer *firsts = share->graph->first_pointer;
-    for (uint32_t block = share->first; block < share->block; block++)
-        firsts[block].at = firsts[block].number ? share->pointers.at + firsts[block].number - 1 : NULL;
+    settle_candidates(share);
+    array_last(&share->pointers)->is_last = true;
+    for (uint32_t block = share->first; block < share->end; block++)
+        firsts[block].at = firsts[block].number ? share->pointers.at + firsts[block].number : NULL;
     return NULL;
 }
 

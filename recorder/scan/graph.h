@@ -22,7 +22,7 @@ struct graph {
     struct locator locator;
     union first_pointer {
         struct pointer *at; /* NULL if the block has none */
-        size_t number;      /* within its list, from 1, as long as that grows */
+        size_t number;      /* within its list, or 0, as long as that grows */
     } * first_pointer;      /* for each block */
     pointer_list pointers[MAX_GRAPH_THREADS];
     uint8_t *layouts;

@@ -221,10 +221,8 @@ static bool begins_code_table(struct memory *memory, uint64_t address)
     return false;
 }
 
-bool memory_holds_vtable(struct memory *memory, uint64_t address)
+bool memory_look_for_vtable(struct memory *memory, uint64_t address)
 {
-    if (!range_holds(memory->files, address) || address % sizeof(uint64_t) || range_holds(memory->recent_data, address))
-        return false;
     const uint64_t *known = map_find(&memory->vtables, address);
     if (known)
         return *known;

@@ -51,5 +51,12 @@ void memory_read(struct memory *memory, uint64_t address, void *buffer, size_t b
 typedef void word_visitor(void *context, uint64_t address, const uint64_t *words, size_t count);
 void memory_visit(struct memory *memory, struct range range, word_visitor *visit, void *context);
 
+bool memory_look_for_vtable(struct memory *memory, uint64_t address);
+
 /* Whether `address` lies in a mapped file and begins a table of code pointers. */
-bool memory_holds_vtable(struct memory *memory, uint64_t address);
+static inline bool memory_holds_vtable(struct memory *memory, uint64_t address)
+{
+    bool might = range_holds(memory->files, address) && address % sizeof(uint64_t) == 0 &&
+                 !range_holds(memory->recent_data, address);
+    return might && memory_look_for_vtable(memory, address);
+}
