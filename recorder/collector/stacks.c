@@ -1,4 +1,5 @@
 #include "recorder/collector/stacks.h"
+#include "recorder/probe/arch/arch.h"
 
 static frame_id named_frame(struct stacks *stacks, module_id module, enum frame_kind kind, const char *name)
 {
@@ -136,9 +137,11 @@ static bool is_callback(const struct stacks *stacks, const struct thread_stack *
 /* Finds the wrapper and the library that the stack has entered and not called back from. */
 static void place_site(const struct stacks *stacks, const struct thread_stack *stack, struct site_facts *facts)
 {
-    uint32_t wrapper = 0, library = 0;
+    uint32_t wrapper = 0, library = 0, depth = stack->depth;
+    if (ARCH_UNWINDS_FROM_WRAPPER && depth && is_own(stacks, stack->keys[depth]))
+        depth--;
     module_id previous = 0;
-    for (uint32_t i = 1; i <= stack->depth; i++) {
+    for (uint32_t i = 1; i <= depth; i++) {
         module_id module = key_module(stack->keys[i]);
         if (module == previous)
             continue;
@@ -151,7 +154,7 @@ static void place_site(const struct stacks *stacks, const struct thread_stack *s
         else if ((wrapper || library) && is_callback(stacks, stack, library ?: wrapper, module))
             wrapper = library = facts->of_mpi = 0;
     }
-    facts->call = (uint32_t)stack->hashes[stack->depth] | 1;
+    facts->call = (uint32_t)stack->hashes[depth] | 1;
     facts->within = wrapper ? (uint32_t)stack->hashes[wrapper - 1] | 1 : 0;
     /* The program's MPI calls may come through the library's bindings, and the probe tells which are nested. */
     facts->of_library = library && facts->class != CLASS_MPI && facts->class != CLASS_USER;

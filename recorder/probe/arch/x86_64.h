@@ -6,6 +6,7 @@ enum {
     ARCH_DWARF_FP = 6,
     ARCH_DWARF_SP = 7,
     ARCH_RED_ZONE = 128,
+    ARCH_UNWINDS_FROM_WRAPPER = false,   /* whether a stack from ARCH_CALLER() ends with a frame of the wrapper */
     ARCH_TRAPS_AFTER_ACCESS = true,      /* so that a watchpoint's handler can simply return */
     ARCH_VECTOR_STATE_BYTES = 2688,      /* up to the last AVX-512 register: memmove keeps pointers in those alone */
     ARCH_THREAD_DESCRIPTOR_BYTES = 2304, /* glibc's struct pthread, at which a pthread_t points */
