@@ -16,7 +16,8 @@ enum {
     EARLY_ARRIVAL_MICROSECONDS = 10000000,
 };
 
-struct expected {
+/* A program that is about to start, and has not joined yet. */
+struct expected_program {
     process_id parent;
     enum process_origin origin;
     int32_t rank, ranks;
@@ -29,9 +30,9 @@ static struct image *image_of(const struct collector *collector, pid_t pid)
     return (struct image *)map_get(&collector->images_by_pid, pid);
 }
 
-static struct expected *take_expected(struct collector *collector, pid_t pid)
+static struct expected_program *take_expected(struct collector *collector, pid_t pid)
 {
-    struct expected *expected = (struct expected *)map_get(&collector->expected, pid);
+    struct expected_program *expected = (struct expected_program *)map_get(&collector->expected, pid);
     map_remove(&collector->expected, pid);
     return expected;
 }
@@ -40,9 +41,14 @@ static void expect(struct collector *collector, pid_t pid, const char *path, con
                    enum process_origin origin)
 {
     free(take_expected(collector, pid));
-    struct expected *expected = memory_zeroed(1, sizeof *expected + strlen(path) + 1);
-    *expected = (struct expected){parent ? parent->id : 0, origin, parent ? parent->process.rank : -1,
-                                  parent ? parent->process.ranks : -1, collector_time(collector)};
+    struct expected_program *expected = memory_zeroed(1, sizeof *expected + strlen(path) + 1);
+    *expected = (struct expected_program){
+        .parent = parent ? parent->id : 0,
+        .origin = origin,
+        .rank = parent ? parent->process.rank : -1,
+        .ranks = parent ? parent->process.ranks : -1,
+        .time = collector_time(collector),
+    };
     memcpy(expected->path, path, strlen(path) + 1);
     *map_put(&collector->expected, pid) = (uintptr_t)expected;
 }
@@ -72,15 +78,31 @@ void lineage_exec_failed(struct image *image, pid_t pid)
     }
 }
 
-struct ending {
+struct exit_report {
     enum process_end end;
     int status;
 };
 
-static const struct ending unknown_ending = {END_UNKNOWN, -1};
+static const struct exit_report unknown_ending = {END_UNKNOWN, -1};
+
+/* The caller frees the text. */
+static char *why_unscanned(const struct image *image, struct exit_report ending)
+{
+    if (image->channel->gave_up)
+        return memory_text("there was no memory left to record it");
+    if (image->untrusted)
+        return memory_text(image->untrusted);
+    if (ending.end == END_SIGNAL && ending.status == SIGKILL)
+        return memory_text("killed by SIGKILL");
+    if (ending.end == END_SIGNAL)
+        return memory_format("killed by signal %d (%s)", ending.status, strsignal(ending.status));
+    if (ending.end == END_EXIT)
+        return memory_text("it ended by a raw system call");
+    return memory_text("it was killed, or ended by a raw system call");
+}
 
 /* For an image whose process has let go of the channel. */
-static void bury(struct image *image, struct ending ending)
+static void bury(struct image *image, struct exit_report ending)
 {
     drain_image(image);
     if (image->ended)
@@ -90,19 +112,13 @@ static void bury(struct image *image, struct ending ending)
         return image_end(image, END_UNKNOWN, -1,
                          "not recorded: it was forked where shared memory could not be attached");
     }
-    char reason[96];
-    snprintf(reason, sizeof reason, "killed by signal %d (%s)", ending.status,
-             ending.end == END_SIGNAL ? strsignal(ending.status) : "");
     if (image->exec_path) {
         expect(image->collector, image->pid, image->exec_path, image, ORIGIN_EXEC);
         image_end(image, END_EXEC, -1, NULL);
     } else {
-        image_end(image, ending.end, ending.status,
-                  image->channel->gave_up    ? "there was no memory left to record it"
-                  : image->untrusted         ? image->untrusted
-                  : ending.end == END_SIGNAL ? ending.status == SIGKILL ? "killed by SIGKILL" : reason
-                  : ending.end == END_EXIT   ? "it ended by a raw system call"
-                                             : "it was killed, or ended by a raw system call");
+        char *reason = why_unscanned(image, ending);
+        image_end(image, ending.end, ending.status, reason);
+        free(reason);
     }
 }
 
@@ -134,7 +150,7 @@ static void find_parent(struct image *image, const struct hello_message *hello)
         previous->exec_path = previous->exec_path ?: memory_text("");
         bury(previous, unknown_ending);
     }
-    struct expected *expected = take_expected(collector, image->pid);
+    struct expected_program *expected = take_expected(collector, image->pid);
     image->process.parent = expected ? expected->parent : parent ? parent->id : 0;
     image->process.origin = expected ? expected->origin : ORIGIN_SPAWN;
     free(expected);
@@ -190,9 +206,9 @@ int lineage_fork(struct image *parent, const struct fork_message *message)
     return child->channel_segment.id;
 }
 
-static void write_unrecorded(struct collector *collector, pid_t pid, struct ending ending)
+static void write_unrecorded(struct collector *collector, pid_t pid, struct exit_report ending)
 {
-    struct expected *expected = take_expected(collector, pid);
+    struct expected_program *expected = take_expected(collector, pid);
     uint64_t arrived = map_get(&collector->arrivals, pid);
     if (expected &&
         !(expected->origin == ORIGIN_SPAWN && arrived && arrived + EARLY_ARRIVAL_MICROSECONDS > expected->time)) {
@@ -224,8 +240,8 @@ static void write_unrecorded(struct collector *collector, pid_t pid, struct endi
 
 void lineage_reaped(struct collector *collector, pid_t pid, int wait_status)
 {
-    struct ending ending = WIFEXITED(wait_status) ? (struct ending){END_EXIT, WEXITSTATUS(wait_status)}
-                                                  : (struct ending){END_SIGNAL, WTERMSIG(wait_status)};
+    struct exit_report ending = WIFEXITED(wait_status) ? (struct exit_report){END_EXIT, WEXITSTATUS(wait_status)}
+                                                       : (struct exit_report){END_SIGNAL, WTERMSIG(wait_status)};
     struct image *image = image_of(collector, pid);
     if (image)
         bury(image, ending);

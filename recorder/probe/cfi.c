@@ -6,14 +6,14 @@
 
 enum { MAX_SAVED_STATES = 4, INDEX_HEADER_BYTES = 12 };
 
-struct cursor {
+struct cfi_cursor {
     const uint8_t *at, *end;
     bool failed;
 };
 
 enum place { UNCHANGED, UNDEFINED, FROM_CFA, AT_FP, ELSEWHERE };
 
-struct state {
+struct cfi_row {
     enum rule_kind cfa;
     int64_t cfa_offset;
     struct saved {
@@ -23,41 +23,41 @@ struct state {
 };
 
 /* What a CIE says about all of its functions. */
-struct common {
+struct cie {
     uint64_t code_factor, data_factor, return_register;
     uint8_t address_encoding;
     bool has_augmentation_data, signal_frame;
-    struct cursor instructions;
+    struct cfi_cursor instructions;
 };
 
-struct machine {
-    const struct common *common;
+struct cfi_machine {
+    const struct cie *common;
     uintptr_t location;
-    struct state state, initial, saved[MAX_SAVED_STATES];
+    struct cfi_row state, initial, saved[MAX_SAVED_STATES];
     unsigned saved_count;
 };
 
 /* Splits off the next `bytes`. */
-static struct cursor take(struct cursor *cursor, uint64_t bytes)
+static struct cfi_cursor take(struct cfi_cursor *cursor, uint64_t bytes)
 {
     if (bytes > (uint64_t)(cursor->end - cursor->at)) {
-        *cursor = (struct cursor){cursor->end, cursor->end, true};
+        *cursor = (struct cfi_cursor){cursor->end, cursor->end, true};
         return *cursor;
     }
     cursor->at += bytes;
-    return (struct cursor){cursor->at - bytes, cursor->at, cursor->failed};
+    return (struct cfi_cursor){cursor->at - bytes, cursor->at, cursor->failed};
 }
 
-static uint64_t read_fixed(struct cursor *cursor, unsigned bytes)
+static uint64_t read_fixed(struct cfi_cursor *cursor, unsigned bytes)
 {
     uint64_t value = 0;
-    struct cursor field = take(cursor, bytes);
+    struct cfi_cursor field = take(cursor, bytes);
     if (!field.failed)
         memcpy(&value, field.at, bytes);
     return value;
 }
 
-static uint64_t read_leb(struct cursor *cursor, bool is_signed)
+static uint64_t read_leb(struct cfi_cursor *cursor, bool is_signed)
 {
     uint64_t value = 0, byte = 0x80;
     unsigned shift = 0;
@@ -68,17 +68,17 @@ static uint64_t read_leb(struct cursor *cursor, bool is_signed)
     return is_signed && byte & 0x40 && shift < 64 ? value | UINT64_MAX << shift : value;
 }
 
-static uint64_t read_unsigned(struct cursor *cursor)
+static uint64_t read_unsigned(struct cfi_cursor *cursor)
 {
     return read_leb(cursor, false);
 }
 
-static uint64_t read_signed(struct cursor *cursor)
+static uint64_t read_signed(struct cfi_cursor *cursor)
 {
     return read_leb(cursor, true);
 }
 
-static uintptr_t read_encoded(struct cursor *cursor, uint8_t encoding)
+static uintptr_t read_encoded(struct cfi_cursor *cursor, uint8_t encoding)
 {
     uintptr_t base = (encoding & 0x70) == DW_EH_PE_pcrel ? (uintptr_t)cursor->at : 0;
     switch (encoding & 0x0f) {
@@ -100,16 +100,16 @@ static uintptr_t read_encoded(struct cursor *cursor, uint8_t encoding)
 }
 
 /* The contents of the CIE or FDE at `address`. */
-static struct cursor entry_at(const struct unwind_tables *tables, uintptr_t address)
+static struct cfi_cursor entry_at(const struct unwind_tables *tables, uintptr_t address)
 {
-    struct cursor cursor = {tables->start, tables->end, false};
+    struct cfi_cursor cursor = {tables->start, tables->end, false};
     take(&cursor, address - (uintptr_t)tables->start);
     return take(&cursor, read_fixed(&cursor, 4));
 }
 
-static bool read_common(struct cursor cursor, struct common *common)
+static bool read_common(struct cfi_cursor cursor, struct cie *common)
 {
-    *common = (struct common){0};
+    *common = (struct cie){0};
     if (read_fixed(&cursor, 4) != 0)
         return false;
     uint64_t version = read_fixed(&cursor, 1);
@@ -122,7 +122,7 @@ static bool read_common(struct cursor cursor, struct common *common)
     if (cursor.failed)
         return false;
     common->has_augmentation_data = *augmentation == 'z';
-    struct cursor data = take(&cursor, common->has_augmentation_data ? read_unsigned(&cursor) : 0);
+    struct cfi_cursor data = take(&cursor, common->has_augmentation_data ? read_unsigned(&cursor) : 0);
     for (; *augmentation; augmentation++) {
         if (*augmentation == 'R')
             common->address_encoding = read_fixed(&data, 1);
@@ -137,7 +137,7 @@ static bool read_common(struct cursor cursor, struct common *common)
     return !data.failed;
 }
 
-static void set_register(struct machine *machine, uint64_t number, enum place place, uint64_t factored_offset)
+static void set_register(struct cfi_machine *machine, uint64_t number, enum place place, uint64_t factored_offset)
 {
     struct saved saved = {place, (int64_t)(factored_offset * machine->common->data_factor)};
     if (number == ARCH_DWARF_FP)
@@ -148,7 +148,7 @@ static void set_register(struct machine *machine, uint64_t number, enum place pl
         machine->state.cfa = RULE_UNUSUAL;
 }
 
-static void restore_register(struct machine *machine, uint64_t number)
+static void restore_register(struct cfi_machine *machine, uint64_t number)
 {
     if (number == ARCH_DWARF_FP)
         machine->state.fp = machine->initial.fp;
@@ -162,16 +162,16 @@ static enum rule_kind cfa_base(uint64_t number)
 }
 
 /* Recognises the two expressions that gcc writes for a function that realigns its stack. */
-static bool is_fp_expression(struct cursor *cursor, bool dereferenced, int64_t *offset)
+static bool is_fp_expression(struct cfi_cursor *cursor, bool dereferenced, int64_t *offset)
 {
-    struct cursor expression = take(cursor, read_unsigned(cursor));
+    struct cfi_cursor expression = take(cursor, read_unsigned(cursor));
     bool from_fp = read_fixed(&expression, 1) == DW_OP_breg0 + ARCH_DWARF_FP;
     *offset = (int64_t)read_signed(&expression);
     return from_fp && (!dereferenced || read_fixed(&expression, 1) == DW_OP_deref) && expression.at == expression.end &&
            !expression.failed;
 }
 
-static bool run_register_instruction(struct machine *machine, struct cursor *cursor, uint8_t opcode)
+static bool run_register_instruction(struct cfi_machine *machine, struct cfi_cursor *cursor, uint8_t opcode)
 {
     uint64_t number = read_unsigned(cursor);
     int64_t offset;
@@ -207,10 +207,10 @@ static bool run_register_instruction(struct machine *machine, struct cursor *cur
     }
 }
 
-static bool run_instruction(struct machine *machine, struct cursor *cursor)
+static bool run_instruction(struct cfi_machine *machine, struct cfi_cursor *cursor)
 {
-    const struct common *common = machine->common;
-    struct state *state = &machine->state;
+    const struct cie *common = machine->common;
+    struct cfi_row *state = &machine->state;
     uint8_t opcode = *cursor->at++, operand = opcode & 0x3f;
     switch (opcode & 0xc0 ?: opcode) {
     case DW_CFA_advance_loc:
@@ -273,7 +273,7 @@ static bool run_instruction(struct machine *machine, struct cursor *cursor)
     }
 }
 
-static bool run(struct machine *machine, struct cursor cursor, uintptr_t pc)
+static bool run(struct cfi_machine *machine, struct cfi_cursor cursor, uintptr_t pc)
 {
     while (cursor.at < cursor.end && machine->location <= pc)
         if (!run_instruction(machine, &cursor))
@@ -286,7 +286,7 @@ static union rule rule_of_kind(enum rule_kind kind)
     return (union rule){.bits = kind};
 }
 
-static union rule compress(const struct state *state)
+static union rule compress(const struct cfi_row *state)
 {
     if (state->return_address.place == UNDEFINED)
         return rule_of_kind(RULE_OUTERMOST);
@@ -305,8 +305,8 @@ static union rule compress(const struct state *state)
 static uintptr_t search_index(const struct unwind_tables *tables, uintptr_t pc)
 {
     const uint8_t usual[] = {1, DW_EH_PE_pcrel | DW_EH_PE_sdata4, DW_EH_PE_udata4, DW_EH_PE_datarel | DW_EH_PE_sdata4};
-    struct cursor cursor = {tables->index, tables->end, false};
-    struct cursor header = take(&cursor, INDEX_HEADER_BYTES - 4);
+    struct cfi_cursor cursor = {tables->index, tables->end, false};
+    struct cfi_cursor header = take(&cursor, INDEX_HEADER_BYTES - 4);
     uint64_t low = 0, high = read_fixed(&cursor, 4);
     int32_t row[2] = {0};
     const uint8_t *rows = take(&cursor, high * sizeof row).at;
@@ -328,10 +328,10 @@ static uintptr_t search_index(const struct unwind_tables *tables, uintptr_t pc)
 
 union rule cfi_rule(const struct unwind_tables *tables, uintptr_t pc)
 {
-    struct cursor function = entry_at(tables, search_index(tables, pc));
+    struct cfi_cursor function = entry_at(tables, search_index(tables, pc));
     uintptr_t common_address = (uintptr_t)function.at;
     common_address -= read_fixed(&function, 4);
-    struct common common;
+    struct cie common;
     if (function.failed || !read_common(entry_at(tables, common_address), &common))
         return rule_of_kind(RULE_NO_DATA);
     uintptr_t start = read_encoded(&function, common.address_encoding);
@@ -340,7 +340,7 @@ union rule cfi_rule(const struct unwind_tables *tables, uintptr_t pc)
     if (common.has_augmentation_data)
         take(&function, read_unsigned(&function));
 
-    struct machine machine = {.common = &common, .location = start, .state.cfa = RULE_UNUSUAL};
+    struct cfi_machine machine = {.common = &common, .location = start, .state.cfa = RULE_UNUSUAL};
     if (common.signal_frame || !run(&machine, common.instructions, pc))
         return rule_of_kind(RULE_UNUSUAL);
     machine.initial = machine.state;

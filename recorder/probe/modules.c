@@ -203,7 +203,7 @@ void modules_announce(struct thread *thread)
 uint32_t modules_discover(struct thread *thread, uintptr_t address)
 {
     uint32_t slot = modules_slot_at(address);
-    uint64_t found[16];
+    uint64_t found[16]; /* room for a struct dl_find_object, which older headers lack */
     if (slot || (loader_find_object && loader_find_object((void *)address, found)))
         return slot;
     modules_refresh(thread);

@@ -48,11 +48,16 @@ static bool defines_operators(const struct loaded_module *module)
     return false;
 }
 
+static bool starts_with(const char *text, const char *prefix)
+{
+    return !strncmp(text, prefix, strlen(prefix));
+}
+
 static bool has_standard_operators(const struct loaded_module *module)
 {
     const char *name = basename(module->path);
-    return module->role == MODULE_ALLOCATOR || !strncmp(name, "libstdc++.so", 12) || !strncmp(name, "libc++.so", 9) ||
-           !strncmp(name, "libc++abi.so", 12);
+    return module->role == MODULE_ALLOCATOR || starts_with(name, "libstdc++.so") || starts_with(name, "libc++.so") ||
+           starts_with(name, "libc++abi.so");
 }
 
 void operators_hook(const struct loaded_module *module)

@@ -6,7 +6,7 @@
 
 enum { MAX_FRAMES_SEARCHED = 24 };
 
-struct collection {
+struct collected_stack {
     struct thread *thread;
     uintptr_t first_sp;
     uint64_t *words; /* innermost first */
@@ -16,7 +16,7 @@ struct collection {
 
 static _Unwind_Reason_Code collect(struct _Unwind_Context *frame, void *context)
 {
-    struct collection *stack = context;
+    struct collected_stack *stack = context;
     int interrupted;
     uintptr_t pc = _Unwind_GetIPInfo(frame, &interrupted);
     if (!stack->count && _Unwind_GetCFA(frame) < stack->first_sp)
@@ -36,7 +36,7 @@ static _Unwind_Reason_Code collect(struct _Unwind_Context *frame, void *context)
 void unwind_by_system(struct thread *thread, uintptr_t sp)
 {
     KEEP_ERRNO();
-    struct collection stack = {.thread = thread, .first_sp = sp, .words = (uint64_t *)thread->unwinder.walked};
+    struct collected_stack stack = {.thread = thread, .first_sp = sp, .words = (uint64_t *)thread->unwinder.walked};
     _Unwind_Backtrace(collect, &stack);
     if (stack.cut)
         stack.words[stack.count++] = stack.cut;
@@ -47,7 +47,7 @@ void unwind_by_system(struct thread *thread, uintptr_t sp)
     thread_publish(thread, MESSAGE_STACK, 0, stack.count, 0);
 }
 
-struct search {
+struct caller_search {
     uintptr_t function;
     bool passes_libc;
     struct thread_context *context;
@@ -68,7 +68,7 @@ static void take_context(struct _Unwind_Context *frame, struct thread_context *c
 
 static _Unwind_Reason_Code find_caller(struct _Unwind_Context *frame, void *context)
 {
-    struct search *search = context;
+    struct caller_search *search = context;
     uint32_t slot = modules_slot_at(_Unwind_GetIP(frame));
     enum module_role role = modules[slot].role;
     if (search->take_next)
@@ -82,7 +82,7 @@ static _Unwind_Reason_Code find_caller(struct _Unwind_Context *frame, void *cont
     return search->take_next || search->function ? _URC_NO_REASON : _URC_END_OF_STACK;
 }
 
-static bool search_stack(struct search search)
+static bool search_stack(struct caller_search search)
 {
     search.take_next = true;
     _Unwind_Backtrace(find_caller, &search);
@@ -91,11 +91,11 @@ static bool search_stack(struct search search)
 
 bool unwind_to_caller_of(const void *function, struct thread_context *context)
 {
-    return search_stack((struct search){.function = (uintptr_t)function, .context = context});
+    return search_stack((struct caller_search){.function = (uintptr_t)function, .context = context});
 }
 
 bool unwind_past_abort(struct thread_context *context)
 {
     return search_stack(
-        (struct search){.function = (uintptr_t)dynamic_next("abort"), .passes_libc = true, .context = context});
+        (struct caller_search){.function = (uintptr_t)dynamic_next("abort"), .passes_libc = true, .context = context});
 }

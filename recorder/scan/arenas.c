@@ -4,6 +4,9 @@ enum {
     THREAD_HEAP_BYTES = 64 << 20, /* the size and the alignment of glibc's heaps beyond the first */
     THREAD_HEAP_HEADER_LIMIT = 128,
     ARENA_WORDS_BEFORE_LAST_BIN = 254, /* the top chunk, the last remainder and 126 bins */
+    /* The loader keeps the first thread's variables and its own tables this close together. */
+    BYTES_BEFORE_THREAD_POINTER = 64 << 10,
+    BYTES_AFTER_THREAD_POINTER = 16 << 10,
 };
 
 /* Each begins with a pointer to its arena, which follows the header of the first one, and with two sizes. */
@@ -27,7 +30,7 @@ static void find_last_bin(void *context, uint64_t address, const uint64_t *words
 {
     uint64_t *last_bin = context;
     for (size_t i = 0; i + 1 < count; i++)
-        if (words[i] == address + i * sizeof *words - 16 && words[i + 1] == words[i])
+        if (words[i] == address + i * sizeof *words - CHUNK_HEADER_BYTES && words[i + 1] == words[i])
             *last_bin = address + i * sizeof *words;
 }
 
@@ -60,9 +63,9 @@ static void find_areas_around_blocks(const struct scan_input *input, const struc
         ranges_add(&others, file->data);
     array_each(stack, &input->stacks)
         ranges_add(&others, (struct range){stack->start, stack->end});
-    /* The loader keeps the first thread's variables and its own tables close together. */
     array_each(thread, &input->threads)
-        ranges_add(&others, (struct range){thread->thread_pointer - (64 << 10), thread->thread_pointer + (16 << 10)});
+        ranges_add(&others, (struct range){thread->thread_pointer - BYTES_BEFORE_THREAD_POINTER,
+                                           thread->thread_pointer + BYTES_AFTER_THREAD_POINTER});
     ranges_tidy(&others);
     ranges_subtract(&around, &others);
     array_each(range, &around)

@@ -4,5 +4,7 @@
 #include "recorder/scan/memory.h"
 #include "recorder/scan/scan.h"
 
+enum { CHUNK_HEADER_BYTES = 16 }; /* before each of glibc's blocks */
+
 /* A tidy list, which the caller frees. */
 range_list arenas_find(const struct scan_input *input, struct memory *memory);

@@ -6,10 +6,7 @@
 #include "recorder/probe/arch/arch.h"
 #include "recorder/scan/arenas.h"
 
-enum {
-    SYSTEM_FRAME_WORDS = 4096, /* more than the frames of any call of libc take */
-    CHUNK_HEADER_BYTES = 16,
-};
+enum { SYSTEM_FRAME_WORDS = 4096 }; /* how far the frames of a call of libc are followed */
 
 /* glibc may have unmapped the stack of a finished thread, and its address may be in other use. */
 static bool is_spare_stack(const struct scan_input *input, struct memory *memory,
