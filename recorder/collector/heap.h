@@ -41,15 +41,21 @@ static inline site_id heap_site(struct image *image, struct reader *reader, enum
                                 uint64_t size)
 {
     struct stacks *stacks = &image->collector->stacks;
-    union known_site *numbered = &reader->numbered_sites[number % STACK_NUMBERS], known = *numbered;
-    if (__builtin_expect(number & NUMBER_IS_USED && known.site, 1)) {
+    size_t index = number % STACK_NUMBERS;
+    union known_site known = number & NUMBER_IS_USED && index < reader->numbered_sites.count
+                                 ? reader->numbered_sites.at[index]
+                                 : (union known_site){0};
+    if (__builtin_expect(known.site, 1)) {
         if (__builtin_expect(!site_expects_size(known, size), 0))
-            *numbered = stacks_note_size(stacks, known.site, size);
+            reader->numbered_sites.at[index] = stacks_note_size(stacks, known.site, size);
         return known.site;
     }
     known = stacks_heap_site(stacks, &reader->stack, heap_entry(image, call), size);
-    if (number & NUMBER_IS_DEFINED)
-        *numbered = known;
+    if (number & NUMBER_IS_DEFINED) {
+        if (index >= reader->numbered_sites.count)
+            array_resize(&reader->numbered_sites, index + 1);
+        reader->numbered_sites.at[index] = known;
+    }
     return known.site;
 }
 

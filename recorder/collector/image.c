@@ -72,6 +72,7 @@ void image_free(struct image *image)
         segment_close(image->segments[i]);
     array_each(reader, &image->readers) {
         array_free(&(*reader)->remapping);
+        array_free(&(*reader)->numbered_sites);
         free(*reader);
     }
     array_free(&image->readers);

@@ -34,7 +34,7 @@ struct reader {
     uint64_t last_drain;    /* that found it busy */
     uint32_t failing_check; /* of the MPI call whose error handler is running */
     struct lent_buffer brief_loan;
-    union known_site numbered_sites[STACK_NUMBERS];
+    ARRAY(union known_site) numbered_sites; /* by stack number */
     struct thread_stack stack;
 };
 

@@ -65,10 +65,10 @@ static inline void send_release(struct thread *thread, enum message_kind kind, c
 {
     probe_memory_changes();
     uintptr_t caller = (uintptr_t)frame->return_address;
-    uint32_t *seen = heap_releasing_caller(thread, caller);
-    if (unlikely(*seen != (uint32_t)caller)) {
+    struct free_caller known = heap_free_caller(thread, caller);
+    if (unlikely(!heap_knows_free_caller(known))) {
         if (!probe.free_stacks)
-            *seen = (uint32_t)caller;
+            *known.set = *known.set << 16 | known.tag;
         unwind(thread, frame->caller);
         caller = 0;
     }

@@ -107,11 +107,24 @@ HEAP_INLINE void heap_send_block(struct thread *thread, enum message_kind kind, 
     order_publish(thread, (uintptr_t)block, kind, frame->call, HEAP_BODY_WORDS);
 }
 
-/* A release has its stack sent the first time that its caller makes one, which is when most wrong ones happen. This
- * is where the caller is remembered. */
-HEAP_INLINE uint32_t *heap_releasing_caller(struct thread *thread, uintptr_t caller)
+/* A release has its stack sent the first time that its caller makes one, which is when most wrong ones happen. The
+ * thread remembers callers by 16 bits of a hash, in sets of four. */
+struct free_caller {
+    uint64_t *set;
+    uint16_t tag;
+};
+
+HEAP_INLINE struct free_caller heap_free_caller(struct thread *thread, uintptr_t return_address)
 {
-    return &thread->free_callers[(caller ^ caller >> 11) % FREE_CALLER_SLOTS];
+    uint64_t hash = return_address * 0x9e3779b97f4a7c15U;
+    return (struct free_caller){&thread->free_callers[hash >> (64 - FREE_CALLER_BITS)], hash >> 32 | 1};
+}
+
+HEAP_INLINE bool heap_knows_free_caller(struct free_caller caller)
+{
+    const uint64_t each = 0x0001000100010001;
+    uint64_t differences = *caller.set ^ caller.tag * each;
+    return (differences - each) & ~differences & each << 15;
 }
 
 /* After the real call. Returns the block. */
@@ -139,7 +152,7 @@ HEAP_INLINE bool heap_freeing_quickly(void *block, uintptr_t caller, enum heap_c
     if (unlikely(!thread))
         return false;
     struct stripe *stripe = order_stripe_of((uintptr_t)block);
-    bool is_routine = *heap_releasing_caller(thread, caller) == (uint32_t)caller &&
+    bool is_routine = heap_knows_free_caller(heap_free_caller(thread, caller)) &&
                       thread_has_room(thread, HEAP_BODY_WORDS) && order_is_settled(thread, stripe) &&
                       !thread_gate_is_closed();
     if (likely(is_routine)) {

@@ -27,7 +27,7 @@ enum {
     MAX_RINGS = 1 << MAX_SEGMENTS,
     FIRST_RING_WORDS = 512 << 10,
     LATER_RING_WORDS = 64 << 10,
-    RING_HEADER_BYTES = 512 << 10, /* struct ring, then the probe's own state for the thread */
+    RING_HEADER_BYTES = 1600 << 10, /* struct ring, then the probe's own state for the thread */
     CHANNEL_HEADER_BYTES = 1024,
     MAX_MODULES = 4096,
     MAX_STACK_FRAMES = 1024,

@@ -69,8 +69,7 @@ enum { FRAME_SLOT_SHIFT = 48 };
 enum { FRAME_GENERATED_CODE, FRAME_TOO_DEEP, FRAME_NO_UNWIND_DATA };
 
 /* A thread numbers the stacks that it allocates from most, and then sends only the number. */
-enum { STACK_NUMBER_BITS = 12, STACK_NUMBERS = 1 << STACK_NUMBER_BITS };
-enum { NUMBER_IS_USED = STACK_NUMBERS, NUMBER_IS_DEFINED = 2 * STACK_NUMBERS };
+enum { STACK_NUMBERS = 1 << 14, NUMBER_IS_USED = STACK_NUMBERS, NUMBER_IS_DEFINED = 2 * STACK_NUMBERS };
 
 union heap_details {
     struct { /* of an allocation */

@@ -4,6 +4,8 @@
 #include "recorder/probe/thread.h"
 
 enum { REACH_WORDS = UINT16_MAX };
+/* Only the first thread gets the whole tables, which keeps each of the others within a megabyte. */
+enum { FEWEST_SHAPES = 32, MOST_SHAPES_OF_LATER_THREADS = 1024, WALKS_PER_SHAPE = 4 };
 
 /* A shape is read before it is known to be right, so it must lie in memory that stays, which a coroutine's stack does
  * not. This is as much of the thread's own stack as has been found readable. A forked child has it too. */
@@ -21,6 +23,21 @@ static uint64_t draw_factor(struct numbering *numbering)
     return (bits ^ bits >> 31) | 1;
 }
 
+/* The entries stay where they are, and are found again only by luck. */
+static void use_shapes(struct numbering *numbering, uint32_t count)
+{
+    numbering->shape_shift = 64 - __builtin_ctz(count);
+    numbering->number_shift = 64 - __builtin_ctz(count * NUMBERS_PER_SHAPE);
+    numbering->walks_until_growth = count * WALKS_PER_SHAPE;
+}
+
+static void grow(struct thread *thread)
+{
+    uint32_t count = 2U << (64 - thread->numbering.shape_shift),
+             most = thread->number == 1 ? MOST_SHAPES : MOST_SHAPES_OF_LATER_THREADS;
+    use_shapes(&thread->numbering, count < most ? count : most);
+}
+
 void numbering_forget(struct thread *thread)
 {
     /* At the top lies a word that never changes: argc, or the first of the thread's descriptor. */
@@ -30,6 +47,7 @@ void numbering_forget(struct thread *thread)
     }
     struct numbering *numbering = &thread->numbering;
     numbering->base = (const uint64_t *)(own_stack.top - REACH_WORDS * sizeof(uint64_t));
+    use_shapes(numbering, FEWEST_SHAPES);
     numbering->pc_factor = draw_factor(numbering);
     numbering->sp_factor = draw_factor(numbering);
     numbering->fp_factor = draw_factor(numbering);
@@ -96,6 +114,8 @@ uint32_t numbering_define(struct thread *thread, uintptr_t pc, uintptr_t sp, uin
     size_t count = frame->witness_count, padded = (count + SLOTS_AT_ONCE - 1) & -SLOTS_AT_ONCE;
     if (!unwinder->depth || !hash_new_witnesses(numbering, unwinder, count))
         return 0;
+    if (unlikely(!--numbering->walks_until_growth))
+        grow(thread);
 #pragma GCC unroll 4
     for (size_t i = 0; i < SLOTS_AT_ONCE - 1; i++)
         hash_slot(numbering, count + i, &numbering->base[REACH_WORDS]);
@@ -108,7 +128,7 @@ uint32_t numbering_define(struct thread *thread, uintptr_t pc, uintptr_t sp, uin
     memcpy(numbering_shape(numbering, shape->tag), shape, offsetof(struct stack_shape, slots[padded]));
 
     uint64_t hash = numbering_seed(numbering, shape, fp) + numbering->partial[padded].of_values;
-    uint32_t number = numbering_number(hash);
+    uint32_t number = hash >> numbering->number_shift;
     numbering->hashes[number] = hash;
     return number | NUMBER_IS_DEFINED;
 }

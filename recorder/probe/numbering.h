@@ -12,7 +12,8 @@
 #pragma GCC visibility push(hidden)
 
 /* A shape fills an odd number of cache lines, so that the first lines of all do not compete for a few cache sets. */
-enum { SHAPE_BITS = 10, SHAPE_SLOTS = 148, SLOTS_AT_ONCE = 4 };
+enum { SHAPE_SLOTS = 148, SLOTS_AT_ONCE = 4 };
+enum { NUMBERS_PER_SHAPE = 4, MOST_SHAPES = STACK_NUMBERS / NUMBERS_PER_SHAPE };
 
 struct stack_shape {
     _Alignas(64) uint64_t tag;   /* a hash of the innermost frame */
@@ -30,12 +31,15 @@ struct partial_hashes {
 /* Each hash is a sum of words times random odd factors. Drawing new factors makes the thread forget all. */
 struct numbering {
     const uint64_t *base; /* as far below the top of the thread's own stack as a slot can lie */
+    /* The tables are used only as far as the thread needs them: each shift turns a hash into an index. */
+    uint8_t shape_shift, number_shift;
+    uint32_t walks_until_growth;
     uint64_t pc_factor, sp_factor, fp_factor, shape_factor, slot_factors[SHAPE_SLOTS];
     uint64_t draws;
     struct stack_shape kept_shape;
     struct partial_hashes partial[SHAPE_SLOTS + 1];
     uint64_t hashes[STACK_NUMBERS]; /* by number */
-    struct stack_shape shapes[1 << SHAPE_BITS];
+    struct stack_shape shapes[MOST_SHAPES];
 };
 
 void numbering_forget(struct thread *thread);
@@ -51,18 +55,13 @@ static inline uint64_t numbering_tag(const struct numbering *numbering, struct c
 
 static inline struct stack_shape *numbering_shape(struct numbering *numbering, uint64_t tag)
 {
-    return &numbering->shapes[tag >> (64 - SHAPE_BITS)];
+    return &numbering->shapes[tag >> numbering->shape_shift];
 }
 
 /* A stack's hash, less the values of its witnesses. */
 static inline uint64_t numbering_seed(const struct numbering *numbering, const struct stack_shape *shape, uintptr_t fp)
 {
     return shape->hash + (fp & (int64_t)shape->fp_mask) * numbering->fp_factor;
-}
-
-static inline uint32_t numbering_number(uint64_t hash)
-{
-    return hash >> (64 - STACK_NUMBER_BITS);
 }
 
 /* The stack_number that stands for the caller's stack, or 0 if it has none. */
@@ -78,7 +77,8 @@ static inline __attribute__((always_inline)) uint32_t numbering_find(struct numb
 #pragma GCC unroll 4
         for (size_t i = 0; i < SLOTS_AT_ONCE; i++)
             hash += numbering->base[shape->slots[first + i]] * numbering->slot_factors[first + i];
-    return likely(numbering->hashes[numbering_number(hash)] == hash) ? numbering_number(hash) | NUMBER_IS_USED : 0;
+    uint32_t number = hash >> numbering->number_shift;
+    return likely(numbering->hashes[number] == hash) ? number | NUMBER_IS_USED : 0;
 }
 
 #pragma GCC visibility pop

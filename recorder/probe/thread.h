@@ -6,7 +6,7 @@
 
 #pragma GCC visibility push(hidden)
 
-enum { FREE_CALLER_SLOTS = 2048, CALL_NAME_SLOTS = 251, SPARE_STACK_BYTES = 32 << 10 };
+enum { FREE_CALLER_BITS = 10, CALL_NAME_SLOTS = 251, SPARE_STACK_BYTES = 32 << 10 };
 
 /* Beyond the limit, for a MESSAGE_AFTER. */
 enum { SPARE_RING_WORDS = 1 + MESSAGE_WORDS(sizeof(struct after_message)) };
@@ -24,9 +24,9 @@ struct thread {
     volatile int deferred_signal;
     uint32_t tid;
     void *signal_stack;
-    uint64_t usable_sizes[32];                /* recently reported */
-    uint32_t free_callers[FREE_CALLER_SLOTS]; /* whose stack has been sent before */
-    uint32_t call_names[CALL_NAME_SLOTS];     /* sent before */
+    uint64_t usable_sizes[32];                    /* recently reported */
+    uint64_t free_callers[1 << FREE_CALLER_BITS]; /* whose stack has been sent before, as four tags each */
+    uint32_t call_names[CALL_NAME_SLOTS];         /* sent before */
     struct unwinder unwinder;
     struct numbering numbering;
     _Alignas(16) char spare_stack[SPARE_STACK_BYTES];
