@@ -65,11 +65,22 @@ static bool has_passed(const struct image *image, const uint64_t *body)
     return after.ring < image->readers.count && (int32_t)(image->readers.at[after.ring]->tail - after.position) >= 0;
 }
 
-static bool must_wait(struct image *image, struct header header, const uint64_t *body)
+static inline bool must_wait(struct image *image, struct header header, const uint64_t *body)
 {
     if (header.kind == MESSAGE_AFTER)
         return header.words > 1 && !has_passed(image, body);
     return is_stamped(header) && !take_turn(image, *body, header.stamp);
+}
+
+/* Returns false if it is malformed. */
+static inline __attribute__((always_inline)) bool copy_heap_message(struct batched_message *copy,
+                                                                    const struct live *live, struct header header,
+                                                                    struct heap_message message)
+{
+    copy->header = header;
+    copy->details = message.details;
+    copy->place = live_locate(live, message.address);
+    return header.detail < HEAP_CALL_COUNT;
 }
 
 bool batch_take(struct batch *batch, struct image *image, struct reader *reader)
@@ -80,28 +91,31 @@ bool batch_take(struct batch *batch, struct image *image, struct reader *reader)
     struct batched_message *message = batch->messages;
     reader->blocked = reader->asking = false;
     for (; words < end && message < batch->messages + BATCH_MESSAGES; message++) {
-        struct header header = message->header = header_of(words);
+        uint64_t first_word = __atomic_load_n(words, __ATOMIC_RELAXED);
         __builtin_prefetch(words + PREFETCHED_WORDS, 0, 0);
-        if (__builtin_expect(is_about_heap(header), 1)) {
-            if (header.words != HEAP_MESSAGE_WORDS || header.detail >= HEAP_CALL_COUNT ||
-                end - words < HEAP_MESSAGE_WORDS)
+        if (__builtin_expect(is_brief(first_word), 1)) {
+            if (end - words < BRIEF_MESSAGE_WORDS ||
+                !copy_heap_message(message, &live, header_of(first_word),
+                                   message_restore((struct brief_message){first_word, words[1]})))
                 return false;
-            uint64_t address = words[1];
-            if (header.stamp && !take_turn(image, address, header.stamp)) {
-                reader->blocked = true;
-                break;
-            }
-            message->details.bits = words[2];
-            message->place = live_locate(&live, address);
-            words += HEAP_MESSAGE_WORDS;
+            words += BRIEF_MESSAGE_WORDS;
             continue;
         }
+        struct header header = header_of(first_word);
         if (!header.words || header.words > end - words)
             return false;
         if ((reader->asking = header.kind >= FIRST_REQUEST) || (reader->blocked = must_wait(image, header, words + 1)))
             break;
-        message->body = words + 1;
+        const uint64_t *body = words + 1;
         words += header.words;
+        if (is_about_heap(header)) {
+            if (header.words != HEAP_MESSAGE_WORDS ||
+                !copy_heap_message(message, &live, header, *(const struct heap_message *)body))
+                return false;
+            continue;
+        }
+        message->header = header;
+        message->body = body;
         if (header.kind != MESSAGE_STACK) {
             message++;
             break;

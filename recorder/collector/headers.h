@@ -11,18 +11,24 @@ struct header {
     uint32_t stamp;
 };
 
-static inline struct header header_of(const uint64_t *message)
+static inline bool is_brief(uint64_t first_word)
+{
+    return (uint8_t)(first_word - (MESSAGE_IS_BRIEF | MESSAGE_ALLOCATE)) <= MESSAGE_RESIZED - MESSAGE_ALLOCATE;
+}
+
+static inline struct header header_of(uint64_t first_word)
 {
     union {
         uint64_t word;
         struct header header;
-    } read = {__atomic_load_n(message, __ATOMIC_RELAXED)};
+    } read = {is_brief(first_word) ? ((uint16_t)first_word ^ MESSAGE_IS_BRIEF) | BRIEF_MESSAGE_WORDS << 16
+                                   : first_word};
     return read.header;
 }
 
 static inline struct header header_at(const struct reader *reader, uint32_t position)
 {
-    return header_of(&reader->words[position & reader->mask]);
+    return header_of(__atomic_load_n(&reader->words[position & reader->mask], __ATOMIC_RELAXED));
 }
 
 static inline const uint64_t *body_at(const struct reader *reader, uint32_t position)

@@ -72,9 +72,7 @@ static inline void send_release(struct thread *thread, enum message_kind kind, c
         unwind(thread, frame->caller);
         caller = 0;
     }
-    *(struct heap_message *)thread_reserve(thread, HEAP_BODY_WORDS) =
-        (struct heap_message){(uintptr_t)block, {.caller = caller}};
-    order_publish(thread, (uintptr_t)block, kind, frame->call, HEAP_BODY_WORDS);
+    heap_send(thread, kind, frame->call, (struct heap_message){(uintptr_t)block, {.caller = caller}});
 }
 
 void heap_freeing(struct heap_frame frame, void *block)

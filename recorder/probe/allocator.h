@@ -95,6 +95,30 @@ HEAP_INLINE void heap_clear(void *block, size_t from, size_t size)
         contents_mark_uninitialized(block, from, size);
 }
 
+/* Needs room in the ring. Returns false if the message does not fit that form, and has only been written as a body. */
+HEAP_INLINE bool heap_publish_briefly(struct thread *thread, struct stripe *stripe, enum message_kind kind,
+                                      enum heap_call call, struct heap_message message)
+{
+    uint64_t *body = thread_next_body(thread);
+    if (unlikely(order_needs_stamp(thread, stripe) || message.address > FRAME_ADDRESS_MASK)) {
+        *(struct heap_message *)body = message;
+        return false;
+    }
+    *(struct brief_message *)(body - 1) = message_abridge(kind, call, message);
+    thread_advance(thread, BRIEF_MESSAGE_WORDS);
+    order_note_head(thread, stripe);
+    return true;
+}
+
+HEAP_INLINE void heap_send(struct thread *thread, enum message_kind kind, enum heap_call call,
+                           struct heap_message message)
+{
+    thread_need_room(thread, HEAP_BODY_WORDS);
+    struct stripe *stripe = order_stripe_of(message.address);
+    if (!heap_publish_briefly(thread, stripe, kind, call, message))
+        order_publish_in(thread, stripe, kind, call, HEAP_BODY_WORDS);
+}
+
 HEAP_INLINE void heap_send_block(struct thread *thread, enum message_kind kind, const struct heap_frame *frame,
                                  void *block, size_t size)
 {
@@ -102,9 +126,7 @@ HEAP_INLINE void heap_send_block(struct thread *thread, enum message_kind kind, 
     uint32_t number = likely(!thread->unwinder.outdated) ? numbering_find(&thread->numbering, caller, frame->call) : 0;
     if (unlikely(!number))
         number = numbering_define(thread, caller.pc, caller.sp, caller.fp, frame->call);
-    *(struct heap_message *)thread_reserve(thread, HEAP_BODY_WORDS) =
-        (struct heap_message){(uintptr_t)block, heap_details(size, number)};
-    order_publish(thread, (uintptr_t)block, kind, frame->call, HEAP_BODY_WORDS);
+    heap_send(thread, kind, frame->call, (struct heap_message){(uintptr_t)block, heap_details(size, number)});
 }
 
 /* A release has its stack sent the first time that its caller makes one, which is when most wrong ones happen. The
@@ -157,8 +179,9 @@ HEAP_INLINE bool heap_freeing_quickly(void *block, uintptr_t caller, enum heap_c
                       !thread_gate_is_closed();
     if (likely(is_routine)) {
         probe_memory_changes();
-        *(struct heap_message *)thread_next_body(thread) = (struct heap_message){(uintptr_t)block, {.caller = caller}};
-        order_publish_settled(thread, stripe, MESSAGE_FREE, call, HEAP_BODY_WORDS);
+        if (!heap_publish_briefly(thread, stripe, MESSAGE_FREE, call,
+                                  (struct heap_message){(uintptr_t)block, {.caller = caller}}))
+            order_publish_settled(thread, stripe, MESSAGE_FREE, call, HEAP_BODY_WORDS);
     }
     thread_leave(thread);
     return is_routine;

@@ -41,6 +41,8 @@ enum message_kind {
     MESSAGE_EXEC,
     MESSAGE_EXEC_FAILED, /* the body is the pid */
 
+    MESSAGE_IS_BRIEF = 64, /* a flag for the kinds that have a heap_message; see brief_message */
+
     /* The thread waits for these, and the collector first takes in all that any thread wrote before. */
     FIRST_REQUEST = 128,
     REQUEST_SETTLE = FIRST_REQUEST,
@@ -93,6 +95,26 @@ struct heap_message {
 };
 
 enum { HEAP_BODY_WORDS = MESSAGE_WORDS(sizeof(struct heap_message)), HEAP_MESSAGE_WORDS = 1 + HEAP_BODY_WORDS };
+
+/* Most heap messages have no stamp and an address of 48 bits. Then two words hold them, header and all. */
+struct brief_message {
+    uint64_t first;  /* the kind, the call and 48 bits of the details */
+    uint64_t second; /* the address and the rest of the details */
+};
+
+enum { BRIEF_MESSAGE_WORDS = MESSAGE_WORDS(sizeof(struct brief_message)) };
+
+static inline struct brief_message message_abridge(enum message_kind kind, uint8_t call, struct heap_message message)
+{
+    return (struct brief_message){kind | MESSAGE_IS_BRIEF | call << 8 | message.details.bits << 16,
+                                  message.address | (message.details.bits & ~FRAME_ADDRESS_MASK)};
+}
+
+static inline struct heap_message message_restore(struct brief_message brief)
+{
+    return (struct heap_message){brief.second & FRAME_ADDRESS_MASK,
+                                 {.bits = brief.first >> 16 | (brief.second & ~FRAME_ADDRESS_MASK)}};
+}
 
 struct after_message {
     uint32_t ring, position;

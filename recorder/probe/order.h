@@ -46,25 +46,44 @@ static inline __attribute__((always_inline)) bool order_is_settled(const struct 
     return owner == thread->number || (owner & STRIPE_IS_SHARED && stripe->written == stripe->awaited);
 }
 
+static inline __attribute__((always_inline)) bool order_needs_stamp(const struct thread *thread,
+                                                                    const struct stripe *stripe)
+{
+    return stripe && stripe->owner != thread->number;
+}
+
+/* After publishing a message that needed no stamp. */
+static inline __attribute__((always_inline)) void order_note_head(const struct thread *thread, struct stripe *stripe)
+{
+    if (stripe)
+        atomic_store_explicit(&stripe->written, thread->head, memory_order_release);
+}
+
 static inline __attribute__((always_inline)) void order_publish_settled(struct thread *thread, struct stripe *stripe,
                                                                         enum message_kind kind, uint8_t detail,
                                                                         uint32_t body_words)
 {
-    bool owns = stripe && stripe->owner == thread->number;
-    thread_publish(thread, kind, detail, body_words, !stripe || owns ? 0 : atomic_fetch_add(&stripe->count, 2) + 1);
-    if (owns)
-        atomic_store_explicit(&stripe->written, thread->head, memory_order_release);
+    bool needs_stamp = order_needs_stamp(thread, stripe);
+    thread_publish(thread, kind, detail, body_words, needs_stamp ? atomic_fetch_add(&stripe->count, 2) + 1 : 0);
+    if (!needs_stamp)
+        order_note_head(thread, stripe);
 }
 
-/* Like thread_publish. Publish a release before the real call, and an acquisition after it. */
-static inline __attribute__((always_inline)) void
-order_publish(struct thread *thread, uint64_t key, enum message_kind kind, uint8_t detail, uint32_t body_words)
+static inline __attribute__((always_inline)) void order_publish_in(struct thread *thread, struct stripe *stripe,
+                                                                   enum message_kind kind, uint8_t detail,
+                                                                   uint32_t body_words)
 {
-    struct stripe *stripe = order_stripe_of(key);
     if (likely(order_is_settled(thread, stripe)))
         order_publish_settled(thread, stripe, kind, detail, body_words);
     else
         order_publish_slowly(thread, stripe, kind, detail, body_words);
+}
+
+/* Like thread_publish. Publish a release before the real call, and an acquisition after it. */
+static inline void order_publish(struct thread *thread, uint64_t key, enum message_kind kind, uint8_t detail,
+                                 uint32_t body_words)
+{
+    order_publish_in(thread, order_stripe_of(key), kind, detail, body_words);
 }
 
 /* Like thread_send, for a body that begins with its key. */

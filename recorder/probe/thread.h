@@ -85,20 +85,31 @@ static inline void *thread_next_body(struct thread *thread)
     return header + 1;
 }
 
-/* Space for the body of the next message, which must stay under MAX_RECORD_WORDS. */
-static inline void *thread_reserve(struct thread *thread, uint32_t body_words)
+static inline void thread_need_room(struct thread *thread, uint32_t body_words)
 {
     if (!thread_has_room(thread, body_words))
         thread_make_room(thread, body_words + 1);
+}
+
+/* Space for the body of the next message, which must stay under MAX_RECORD_WORDS. */
+static inline void *thread_reserve(struct thread *thread, uint32_t body_words)
+{
+    thread_need_room(thread, body_words);
     return thread_next_body(thread);
+}
+
+/* Shows the collector the next words of the ring. */
+static inline void thread_advance(struct thread *thread, uint32_t words)
+{
+    thread->head += words;
+    atomic_store_explicit(&thread->ring->head, thread->head, memory_order_release);
 }
 
 static inline void thread_publish(struct thread *thread, enum message_kind kind, uint8_t detail, uint32_t body_words,
                                   uint32_t stamp)
 {
     thread->words[thread->head & thread->mask] = message_header(kind, detail, body_words + 1, stamp);
-    thread->head += body_words + 1;
-    atomic_store_explicit(&thread->ring->head, thread->head, memory_order_release);
+    thread_advance(thread, body_words + 1);
 }
 
 static inline bool thread_gate_is_closed(void)
