@@ -16,8 +16,10 @@ static void foresee_stack(struct foreseen_stack *stack, const struct image *imag
     uint32_t keep = message->header.stamp, count = message->header.words - 1;
     if (keep > stack->depth || keep + count >= STACK_CAPACITY)
         return;
-    if (keep < stack->floor)
-        stack->hashes[stack->floor = keep] = reader->stack.hashes[keep];
+    if (keep < stack->floor) {
+        stack->floor = keep;
+        stack->hashes[keep] = reader->stack.hashes[keep];
+    }
     for (uint32_t i = 0; i < count; i++)
         stack->hashes[keep + i + 1] = map_hash_pair(stack->hashes[keep + i], image_frame_key(image, message->body[i]));
     stack->depth = keep + count;
@@ -68,7 +70,7 @@ static bool has_passed(const struct image *image, const uint64_t *body)
 static inline bool must_wait(struct image *image, struct header header, const uint64_t *body)
 {
     if (header.kind == MESSAGE_AFTER)
-        return header.words > 1 && !has_passed(image, body);
+        return header.words < 2 || !has_passed(image, body);
     return is_stamped(header) && !take_turn(image, *body, header.stamp);
 }
 

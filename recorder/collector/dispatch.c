@@ -89,6 +89,10 @@ bool dispatch_message(struct image *image, struct reader *reader, enum message_k
     case MESSAGE_UNSEEN_HEAP:
         image->allocator.has_unseen_heap = true;
         return true;
+    case MESSAGE_FORKED:
+        if (image->process.origin == ORIGIN_FORK)
+            lineage_hello(image, message);
+        return image->process.origin == ORIGIN_FORK;
     case MESSAGE_EXEC:
         lineage_exec(image, message);
         return true;

@@ -5,6 +5,7 @@
 #include "format/base/memory.h"
 #include "recorder/collector/batch.h"
 #include "recorder/collector/dispatch.h"
+#include "recorder/collector/gaps.h"
 #include "recorder/collector/heap.h"
 
 enum { WORDS_BETWEEN_TAIL_UPDATES = 8 << 10 };
@@ -74,12 +75,13 @@ static bool read_ring(struct image *image, struct reader *reader)
     uint32_t start = reader->tail, published = start;
     do {
         struct batch batch;
-        if (!batch_take(&batch, image, reader))
-            return give_up(image), true;
-        if (batch.count && reader->tail == start)
+        bool is_sound = batch_take(&batch, image, reader);
+        if (is_sound && batch.count && reader->tail == start)
             stream_thread(image->stream, reader->thread ?: 1);
-        if (!take_batch(image, reader, &batch))
-            return give_up(image), true;
+        if (!is_sound || !take_batch(image, reader, &batch)) {
+            give_up(image);
+            return true;
+        }
         reader->tail = batch.end;
         if (reader->tail - published >= WORDS_BETWEEN_TAIL_UPDATES) {
             published = reader->tail;
@@ -121,22 +123,6 @@ static void add_readers(struct image *image)
     }
 }
 
-/* A message whose stamp was skipped is the next one that its thread publishes, and others may follow from it. So its
- * stripe goes back to wait for it. */
-static void take_back_skip(struct image *image, struct reader *reader, uint32_t position)
-{
-    uint32_t head = reader->ring->head;
-    struct header header = header_at(reader, position);
-    if (head == position || !is_stamped(header) || (position & reader->mask) == reader->mask)
-        return;
-    uint32_t *next = next_stamp(image, *body_at(reader, position));
-    if ((int32_t)(header.stamp - 1 - *next) < 0) {
-        *next = header.stamp - 1;
-        if (reader->visible == position && header.words <= head - position)
-            reader->visible += header.words;
-    }
-}
-
 /* The first ring is read last: whatever another thread has seen of its unstamped events is then visible too. */
 static void read_heads(struct image *image)
 {
@@ -149,50 +135,7 @@ static void read_heads(struct image *image)
         if (reader->visible - reader->tail > reader->mask + 1)
             return give_up(image);
     }
-    for (size_t i = 0; image->skipped_stamps && i < image->readers.count; i++)
-        take_back_skip(image, image->readers.at[i], image->readers.at[i]->was_visible);
-}
-
-static bool awaits_stamp(const struct reader *reader)
-{
-    return reader->blocked && is_stamped(header_at(reader, reader->tail));
-}
-
-/* A thread may be stopped, or dead, between taking a stamp and publishing it. Its call has not returned its block or
- * not yet freed it, so no message that was visible before the latest look at the heads can be about the same address,
- * and those may go ahead. Returns whether any ring was unblocked. */
-static bool skip_missing_stamps(struct image *image)
-{
-    struct map nearest = {0}; /* for the stripes that block, how far away the lowest waiting stamp is */
-    array_each(reader, &image->readers)
-        if (awaits_stamp(*reader))
-            *map_put(&nearest, order_stripe(*body_at(*reader, (*reader)->tail))) = UINT32_MAX;
-    array_each(each, &image->readers) {
-        const struct reader *reader = *each;
-        struct header header;
-        for (uint32_t at = reader->tail; at != reader->visible && is_whole(reader, at, header = header_at(reader, at));
-             at += header.words) {
-            uint64_t *distance = is_stamped(header) ? map_find(&nearest, order_stripe(*body_at(reader, at))) : NULL;
-            uint32_t own = distance ? header.stamp - 1 - *next_stamp(image, *body_at(reader, at)) : 0;
-            if (distance && own < *distance)
-                *distance = own;
-        }
-    }
-    bool skipped = false;
-    array_each(each, &image->readers) {
-        const struct reader *reader = *each;
-        if (!awaits_stamp(reader) || reader->tail == reader->was_visible)
-            continue;
-        const uint64_t *body = body_at(reader, reader->tail);
-        uint32_t *next = next_stamp(image, *body), distance = header_at(reader, reader->tail).stamp - 1 - *next;
-        if (map_get(&nearest, order_stripe(*body)) == distance) {
-            *next += distance;
-            *map_put(&nearest, order_stripe(*body)) = 0;
-            image->skipped_stamps = skipped = true;
-        }
-    }
-    map_free(&nearest);
-    return skipped;
+    gaps_reopen(image);
 }
 
 /* Returns whether any ring moved, and tells whether all have reached their goal. */
@@ -211,6 +154,18 @@ static bool read_rings(struct image *image, bool *done)
     return moved;
 }
 
+/* A signal handler may jump out of the wait for an answer. What the thread writes next lies behind the request, and
+ * other rings may wait for that. */
+static bool has_abandoned_request(const struct image *image)
+{
+    array_each(each, &image->readers) {
+        const struct reader *reader = *each;
+        if (reader->asking && reader->visible - reader->tail > header_at(reader, reader->tail).words)
+            return true;
+    }
+    return false;
+}
+
 bool drain_events(struct image *image)
 {
     enum { HOPELESS_STALLS = 1000 };
@@ -226,16 +181,18 @@ bool drain_events(struct image *image)
         if (read_rings(image, &done)) {
             any = true;
             stalls = 0;
+        } else if (!done && has_abandoned_request(image)) {
+            break;
         } else if (!done && ++stalls == HOPELESS_STALLS) {
-            give_up(image);
-        } else if (!done && (stalls == 1 || !skip_missing_stamps(image))) {
+            image_end(image, END_UNKNOWN, -1, "the events of its threads could not be put in order");
+        } else if (!done && (stalls == 1 || !gaps_skip(image))) {
             read_heads(image);
         }
     }
     array_each(reader, &image->readers)
         if ((*reader)->ring->tail != (*reader)->tail)
             turns_publish_tail(image, *reader);
-    turns_review(image, !any);
+    turns_review(image);
     return any;
 }
 
@@ -257,8 +214,10 @@ bool drain_image(struct image *image)
         struct header header = header_at(reader, reader->tail);
         if (image->ended || !is_whole(reader, reader->tail, header) ||
             !dispatch_message(image, reader, header.kind, header.detail, body_at(reader, reader->tail),
-                              header.words - 1))
-            return give_up(image), true;
+                              header.words - 1)) {
+            give_up(image);
+            return true;
+        }
         reader->tail += header.words;
         reader->asking = false;
         turns_publish_tail(image, reader);
@@ -266,29 +225,6 @@ bool drain_image(struct image *image)
             drain_events(image);
     }
     return any;
-}
-
-static bool is_library_thread(const struct image *image, const struct reader *reader)
-{
-    const struct stacks *stacks = &image->collector->stacks;
-    uint32_t frame = 1;
-    while (frame <= reader->stack.depth &&
-           stacks_module_is(stacks, key_module(reader->stack.keys[frame]), MODULE_IS_SYSTEM))
-        frame++;
-    return frame <= reader->stack.depth &&
-           stacks_module_is(stacks, key_module(reader->stack.keys[frame]), MODULE_IS_LIBRARY);
-}
-
-/* A message that follows from the reader's own can have been read one drain earlier at most. */
-bool drain_is_alone(const struct image *image, const struct reader *reader)
-{
-    array_each(each, &image->readers) {
-        const struct reader *other = *each;
-        bool is_busy = other->ring->head != other->tail || other->last_drain + 1 >= image->drain_count;
-        if (other != reader && is_busy && !is_library_thread(image, other))
-            return false;
-    }
-    return true;
 }
 
 bool drain_has_news(struct image *image)

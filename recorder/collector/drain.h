@@ -10,6 +10,3 @@ bool drain_image(struct image *image);
 bool drain_has_news(struct image *image);
 /* Lets threads go on that wait for a ring that will not be read again. */
 void drain_abandon(struct image *image);
-/* Whether all that the program's other threads have written came before the reader's current message, and has
- * been read. The threads of libraries with handles of their own do not count. */
-bool drain_is_alone(const struct image *image, const struct reader *reader);

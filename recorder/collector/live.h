@@ -128,6 +128,7 @@ static inline __attribute__((always_inline)) struct live_block live_add(struct l
         place = live_prepare(live, place.address);
     struct live_region *region = place.region;
     uint16_t *link = live_follow(region, place.head, (uint16_t)place.address);
+    /* Only made-up addresses can leave a prepared region full, and such a block is dropped. */
     if (__builtin_expect(*link || !region->free, 0)) {
         struct live_block stale = region->blocks[*link];
         if (*link)

@@ -5,9 +5,9 @@
 #include <stdio.h>
 
 #include "recorder/collector/checks.h"
-#include "recorder/collector/drain.h"
 #include "recorder/collector/frees.h"
 #include "recorder/collector/heap.h"
+#include "recorder/collector/solitude.h"
 
 static const char *const role_names[LOAN_ROLES] = {
     [LOAN_SEND] = "send buffer", [LOAN_RECEIVE] = "receive buffer",     [LOAN_WINDOW] = "window memory",
@@ -115,7 +115,7 @@ static bool is_in_order(const struct misuse *misuse, uint64_t address, const str
 {
     return order_stripe(address) == order_stripe(misuse->loan->range.start) ||
            (!misuse->image->collector->stacks.facts.at[block->site].of_library &&
-            drain_is_alone(misuse->image, misuse->reader));
+            solitude_holds(misuse->image, misuse->reader));
 }
 
 /* A program that has asked malloc_usable_size may use what the allocator has rounded the block up to. */
@@ -137,7 +137,7 @@ void misuses_misplaced(struct image *image, struct reader *reader, struct lent_b
     if (container->block && !is_in_order(&misuse, object.start, container->block))
         return;
     /* Another thread may have made a large block over the freed one, of which the collector has yet to hear. */
-    if (freed && !drain_is_alone(image, reader) && !bounds_has_block_below(image, loan->range.start))
+    if (freed && !solitude_holds(image, reader) && !bounds_has_block_below(image, loan->range.start))
         return;
     if (container->kind == IN_BLOCK && bytes.start >= object.start &&
         is_within_usable_size(image, size, bytes.end - object.start))
@@ -278,7 +278,7 @@ void misuses_freed(struct image *image, struct reader *reader, struct lent_buffe
 {
     struct misuse misuse = {.image = image, .reader = reader, .loan = loan};
     loan->freed_at = stack;
-    if (freed ? is_in_order(&misuse, freed->address, &freed->block) : drain_is_alone(image, reader))
+    if (freed ? is_in_order(&misuse, freed->address, &freed->block) : solitude_holds(image, reader))
         misuses_confirm_freed(image, reader, loan);
     else if (reader == loan->lender)
         loan->suspect = reader;

@@ -14,6 +14,8 @@ frame_id stacks_entry(struct stacks *stacks, module_id module, const char *name)
     return named_frame(stacks, module, FRAME_ENTRY, name);
 }
 
+_Static_assert(MAX_STACK_FRAMES == 1024, "the text below gives the limit");
+
 static frame_id frame_of(struct stacks *stacks, uint64_t key)
 {
     switch (key) {
@@ -196,7 +198,8 @@ static union known_site as_known(const struct stacks *stacks, site_id site, uint
 {
     struct site_sizes sizes = stacks->facts.at[site].sizes;
     bool is_simple = sizes.step && !(sizes.step & (sizes.step - 1)) && sizes.smallest < 1 << KNOWN_SIZE_BITS;
-    return (union known_site){{site, is_simple ? sizes.smallest : size, is_simple ? __builtin_ctzll(sizes.step) : 63}};
+    return (union known_site){
+        {site, is_simple ? sizes.smallest : size, is_simple ? __builtin_ctzll(sizes.step) : ONLY_THIS_SIZE}};
 }
 
 union known_site stacks_note_size(struct stacks *stacks, site_id site, uint64_t size)

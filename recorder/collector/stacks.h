@@ -46,7 +46,7 @@ struct stack_node {
     stack_id first_child, next_sibling;
 };
 
-enum { KNOWN_SIZE_BITS = 26 };
+enum { KNOWN_SIZE_BITS = 26, ONLY_THIS_SIZE = 63 /* as step_bits */ };
 
 /* A site, with the sizes that tell nothing new about it: `size` plus any multiple of a power of two. */
 union known_site {

@@ -41,21 +41,26 @@ static void pass_turns_on(struct image *image)
     }
 }
 
-void turns_review(struct image *image, bool was_idle)
+void turns_review(struct image *image)
 {
     struct turns *turns = &image->turns;
     size_t waiting = 0;
-    array_each(reader, &image->readers)
+    bool was_used = false;
+    array_each(reader, &image->readers) {
         waiting += (*reader)->ring->waiting == RING_AWAITS_ROOM;
+        was_used |= (*reader)->has_turn && (*reader)->last_drain == image->drain_count;
+    }
     turns->is_crowded = waiting > image->collector->cpu_count;
     if (turns->is_crowded) {
         uint64_t now = collector_time(image->collector);
-        if (was_idle && now >= turns->began + WAKING) {
-            turns->is_crowded = false;
-        } else if (now >= turns->began + TURN) {
-            turns->began = now;
+        if (now >= turns->began + TURN) {
+            turns->began = turns->last_used = now;
             pass_turns_on(image);
         }
+        if (was_used)
+            turns->last_used = now;
+        /* Those with a turn may be waiting for the others. */
+        turns->is_crowded = now < turns->last_used + WAKING;
     }
     for (size_t i = 0; waiting && i < image->readers.count; i++)
         wake_if_due(image, image->readers.at[i]);

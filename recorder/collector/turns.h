@@ -12,13 +12,13 @@ struct reader;
 
 /* Of one image. */
 struct turns {
-    bool is_crowded; /* only those with a turn are woken */
-    uint32_t next;   /* the reader that is offered one first */
-    uint64_t began;
+    bool is_crowded;           /* only those with a turn are woken */
+    uint32_t next;             /* the reader that is offered one first */
+    uint64_t began, last_used; /* of the current turns */
 };
 
 /* Tells the thread how far its ring has been read, and wakes it if that is what it waits for. */
 void turns_publish_tail(const struct image *image, struct reader *reader);
-/* After each drain, which `was_idle` if it found nothing. */
-void turns_review(struct image *image, bool was_idle);
+/* After each drain. */
+void turns_review(struct image *image);
 void turns_wake(struct reader *reader);

@@ -130,7 +130,7 @@ size_t heap_told_usable_size(size_t size)
 {
     struct thread *thread = size ? thread_enter() : NULL;
     if (thread) {
-        uint64_t *told = &thread->usable_sizes[size * 0x9e3779b97f4a7c15U >> 59];
+        uint64_t *told = &thread->usable_sizes[size * 0x9e3779b97f4a7c15U >> (64 - USABLE_SIZE_BITS)];
         if (*told != size) {
             *told = size;
             thread_send(thread, MESSAGE_USABLE_SIZE, 0, told, sizeof *told);

@@ -63,34 +63,36 @@ HEAP_INLINE struct thread *heap_enter(const struct heap_frame *frame)
 HEAP_INLINE size_t heap_usable_size(void *block)
 {
     if (likely(allocator.is_glibc)) {
-        size_t header = *(const size_t *)((uintptr_t)block - sizeof(size_t)), is_mapped = header & 2;
-        return (header & ~(size_t)7) - (is_mapped ? 16 : 8);
+        /* A chunk's size has flags in its low bits. It counts one word of overhead, or two if it is mapped. */
+        enum { FLAGS = 7, IS_MAPPED = 2 };
+        size_t header = *(const size_t *)((uintptr_t)block - sizeof header);
+        return (header & ~(size_t)FLAGS) - sizeof header - (header & IS_MAPPED) * (sizeof header / IS_MAPPED);
     }
     return allocator.usable_size ? ALLOCATOR_CALL(allocator.usable_size(block)) : 0;
 }
 
-/* Most blocks are small. Four stores, which may overlap, clear one without a call or a branch on its size. */
-HEAP_INLINE void heap_zero(char *start, size_t bytes)
+HEAP_INLINE void heap_clear(void *block, size_t from, size_t size)
 {
-    enum { STORE = 16, STORES = 4 };
-    if (bytes >= STORE && bytes <= STORE * STORES) {
-#pragma GCC unroll 4
-        for (size_t at = 0; at < STORE * STORES; at += STORE)
-            memset(start + (at < bytes - STORE ? at : bytes - STORE), 0, STORE);
-    } else {
+    enum { STORE = 16 };
+    if (unlikely(!allocator.clears_blocks))
+        return;
+    char *start = (char *)block + from;
+    size_t usable = heap_usable_size(block) ?: size, last = usable - from - STORE;
+    if (last <= 3 * STORE) {
+        /* Most blocks are small. Four stores, which may overlap, clear one without a call or another branch. */
+        size_t second = last < STORE ? last : STORE;
+        memset(start, 0, STORE);
+        memset(start + second, 0, STORE);
+        memset(start + last - second, 0, STORE);
+        memset(start + last, 0, STORE);
+    } else if (usable > from) {
+        size_t bytes = usable - from < CLEARED_BYTES ? usable - from : CLEARED_BYTES;
         /* Hides the bound, for which gcc would inline a string instruction that is far slower than libc's memset. */
         __asm__("" : "+r"(bytes));
         memset(start, 0, bytes);
-    }
-}
-
-HEAP_INLINE void heap_clear(void *block, size_t from, size_t size)
-{
-    size_t usable = heap_usable_size(block) ?: size;
-    if (unlikely(!allocator.clears_blocks) || usable <= from)
+    } else {
         return;
-    size_t bytes = usable - from < CLEARED_BYTES ? usable - from : CLEARED_BYTES;
-    heap_zero((char *)block + from, bytes);
+    }
     if (unlikely(probe.marks_uninitialized) && !handle_current_call.sp)
         contents_mark_uninitialized(block, from, size);
 }

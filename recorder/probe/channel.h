@@ -32,7 +32,8 @@ enum {
     MAX_MODULES = 4096,
     MAX_STACK_FRAMES = 1024,
     MAX_RECORD_WORDS = 4096,
-    ORDER_STRIPES = 1 << 14,
+    ORDER_STRIPE_BITS = 14,
+    ORDER_STRIPES = 1 << ORDER_STRIPE_BITS,
 };
 
 enum seat_state { SEAT_FREE, SEAT_TAKEN, SEAT_WANTS_CHANNEL, SEAT_WANTS_SNAPSHOT, SEAT_ANSWERED };
@@ -111,11 +112,11 @@ static inline struct ring *ring_find(struct channel *channel, void *const segmen
     return (struct ring *)((char *)segments[segment] + (index - (1U << segment)) * ring_bytes(index));
 }
 
-/* Events whose keys share a stripe are numbered by one counter. Nearby addresses share one, so that threads with
- * arenas of their own seldom touch the same counter. */
+/* Events are ordered within a stripe of keys (see order.h). Nearby addresses share one, so that threads with arenas of
+ * their own seldom touch the same. */
 static inline uint32_t order_stripe(uint64_t key)
 {
-    return (uint32_t)((key >> 16) * 0x9e3779b97f4a7c15U >> 50);
+    return (uint32_t)((key >> 16) * 0x9e3779b97f4a7c15U >> (64 - ORDER_STRIPE_BITS));
 }
 
 static inline uint64_t clock_microseconds(void)

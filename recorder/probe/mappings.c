@@ -7,11 +7,20 @@
 #include "recorder/probe/allocator.h"
 #include "recorder/probe/hooks.h"
 #include "recorder/probe/order.h"
+#include "recorder/probe/own_stack.h"
+
+/* What was known to be readable there may no longer be. */
+static void note_change(uintptr_t start, uintptr_t end)
+{
+    probe_memory_changes();
+    if (own_stack_avoid(start, end))
+        threads_forget_stacks();
+}
 
 static void send_range(enum message_kind kind, enum map_call call, struct caller caller, const void *return_address,
                        const void *start, uintptr_t end, int fd)
 {
-    probe_memory_changes();
+    note_change((uintptr_t)start, end);
     struct thread *thread = thread_enter();
     if (!thread)
         return;
@@ -108,10 +117,8 @@ static int wrap_brk(void *end)
 
 static int wrap_mprotect(void *start, size_t length, int protection)
 {
-    if (!(protection & PROT_READ)) {
-        probe_memory_changes();
-        numbering_avoid((uintptr_t)start, (uintptr_t)start + length);
-    }
+    if (!(protection & PROT_READ))
+        note_change((uintptr_t)start, (uintptr_t)start + length);
     return DYNAMIC_FIRST(mprotect)(start, length, protection);
 }
 

@@ -38,6 +38,7 @@ enum message_kind {
     MESSAGE_SANDBOXED,
     MESSAGE_UCX_TOOK_HEAP,
     MESSAGE_UNSEEN_HEAP, /* a module is being loaded that allocates without passing the probe */
+    MESSAGE_FORKED,      /* the hello_message of a child that needs no answer */
     MESSAGE_EXEC,
     MESSAGE_EXEC_FAILED, /* the body is the pid */
 

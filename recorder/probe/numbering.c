@@ -1,18 +1,11 @@
 #include "recorder/probe/numbering.h"
 
-#include "recorder/probe/environment.h"
+#include "recorder/probe/own_stack.h"
 #include "recorder/probe/thread.h"
 
 enum { REACH_WORDS = UINT16_MAX };
 /* Only the first thread gets the whole tables, which keeps each of the others within a megabyte. */
 enum { FEWEST_SHAPES = 32, MOST_SHAPES_OF_LATER_THREADS = 1024, WALKS_PER_SHAPE = 4 };
-
-/* A shape is read before it is known to be right, so it must lie in memory that stays, which a coroutine's stack does
- * not. This is as much of the thread's own stack as has been found readable. A forked child has it too. */
-static __thread struct {
-    uintptr_t low, top;
-    bool ends_at_low;
-} own_stack;
 
 /* SplitMix64. */
 static uint64_t draw_factor(struct numbering *numbering)
@@ -40,12 +33,8 @@ static void grow(struct thread *thread)
 
 void numbering_forget(struct thread *thread)
 {
-    /* At the top lies a word that never changes: argc, or the first of the thread's descriptor. */
-    if (!own_stack.top) {
-        own_stack.top = (pid_t)thread->tid == probe.pid ? (uintptr_t)__libc_stack_end : (uintptr_t)pthread_self();
-        own_stack.low = own_stack.top & -(uintptr_t)PROBE_SMALLEST_PAGE;
-    }
     struct numbering *numbering = &thread->numbering;
+    own_stack_begin((pid_t)thread->tid == probe.pid, REACH_WORDS * sizeof(uint64_t));
     numbering->base = (const uint64_t *)(own_stack.top - REACH_WORDS * sizeof(uint64_t));
     use_shapes(numbering, FEWEST_SHAPES);
     numbering->pc_factor = draw_factor(numbering);
@@ -54,29 +43,6 @@ void numbering_forget(struct thread *thread)
     numbering->shape_factor = draw_factor(numbering);
     for (size_t i = 0; i < SHAPE_SLOTS; i++)
         numbering->slot_factors[i] = draw_factor(numbering);
-}
-
-/* Some coroutine libraries cut their stacks, with guard pages, from the thread's. */
-void numbering_avoid(uintptr_t start, uintptr_t end)
-{
-    if (start >= own_stack.top || end <= own_stack.low)
-        return;
-    own_stack.low = (end + getpagesize() - 1) & -(uintptr_t)getpagesize();
-    own_stack.ends_at_low = true;
-    threads_forget_stacks();
-}
-
-/* A guard page ends the search. */
-static __attribute__((noinline)) bool stack_reaches(const struct numbering *numbering, uintptr_t address)
-{
-    if (address < (uintptr_t)numbering->base || address >= own_stack.top)
-        return false;
-    for (uintptr_t page = 0; address < own_stack.low && !own_stack.ends_at_low;)
-        if (probe_can_read((void *)(own_stack.low - PROBE_SMALLEST_PAGE), &page))
-            own_stack.low -= PROBE_SMALLEST_PAGE;
-        else
-            own_stack.ends_at_low = true;
-    return address >= own_stack.low;
 }
 
 static inline void hash_slot(struct numbering *numbering, size_t index, const uint64_t *slot)
@@ -88,21 +54,36 @@ static inline void hash_slot(struct numbering *numbering, size_t index, const ui
         (struct partial_hashes){before.of_slots + (uintptr_t)slot * factor, before.of_values + *slot * factor};
 }
 
-/* Brings the kept shape up to date. Returns false if the kept stack can have none. */
+/* Brings the kept shape up to date. Returns false if the kept stack can have none: a shape is read before it is known
+ * to be right, so it must lie in memory that stays, which a coroutine's stack does not. */
 static bool hash_new_witnesses(struct numbering *numbering, struct unwinder *unwinder, size_t count)
 {
     if (count + SLOTS_AT_ONCE - 1 > SHAPE_SLOTS)
         return false;
-    uintptr_t low = own_stack.low > (uintptr_t)numbering->base ? own_stack.low : (uintptr_t)numbering->base,
-              top = own_stack.top;
+    struct own_stack known = own_stack;
     for (size_t index = unwinder->hashed_witnesses; index < count; index++) {
         const uintptr_t *slot = unwinder->witnesses[index + 1].slot;
-        if (unlikely((uintptr_t)slot < low || (uintptr_t)slot >= top) && !stack_reaches(numbering, (uintptr_t)slot))
+        if (unlikely((uintptr_t)slot < known.low || (uintptr_t)slot >= known.top) &&
+            !own_stack_grow_to((uintptr_t)slot))
             return false;
         hash_slot(numbering, index, slot);
     }
     unwinder->hashed_witnesses = count;
+    /* The constant word at the top fills up the last group. */
+#pragma GCC unroll 4
+    for (size_t i = 0; i < SLOTS_AT_ONCE - 1; i++)
+        hash_slot(numbering, count + i, &numbering->base[REACH_WORDS]);
     return true;
+}
+
+/* Copies whole cache lines, and so overwrites the other fields too. */
+static void copy_slots(struct stack_shape *to, const struct stack_shape *from, size_t count)
+{
+    for (size_t at = 0; at < offsetof(struct stack_shape, slots[count]); at += _Alignof(struct stack_shape)) {
+        /* Keeps gcc from making a string instruction of this loop, which takes longer to start than to copy. */
+        __asm__("" : "+r"(from));
+        memcpy((char *)to + at, (const char *)from + at, _Alignof(struct stack_shape));
+    }
 }
 
 uint32_t numbering_define(struct thread *thread, uintptr_t pc, uintptr_t sp, uintptr_t fp, uint8_t call)
@@ -111,23 +92,22 @@ uint32_t numbering_define(struct thread *thread, uintptr_t pc, uintptr_t sp, uin
     struct unwinder *unwinder = &thread->unwinder;
     struct numbering *numbering = &thread->numbering;
     const struct kept_frame *frame = &unwinder->kept[unwinder->depth];
-    size_t count = frame->witness_count, padded = (count + SLOTS_AT_ONCE - 1) & -SLOTS_AT_ONCE;
-    if (!unwinder->depth || !hash_new_witnesses(numbering, unwinder, count))
+    if (!unwinder->depth || !hash_new_witnesses(numbering, unwinder, frame->witness_count))
         return 0;
     if (unlikely(!--numbering->walks_until_growth))
         grow(thread);
-#pragma GCC unroll 4
-    for (size_t i = 0; i < SLOTS_AT_ONCE - 1; i++)
-        hash_slot(numbering, count + i, &numbering->base[REACH_WORDS]);
 
-    struct stack_shape *shape = &numbering->kept_shape;
-    shape->tag = numbering_tag(numbering, (struct caller){pc, sp, fp}, call);
-    shape->hash = shape->tag + numbering->partial[count].of_slots * numbering->shape_factor;
-    shape->slot_count = padded;
+    size_t slot_count = (frame->witness_count + SLOTS_AT_ONCE - 1) / SLOTS_AT_ONCE * SLOTS_AT_ONCE;
+    struct partial_hashes sums = numbering->partial[slot_count];
+    uint64_t tag = numbering_tag(numbering, (struct caller){pc, sp, fp}, call);
+    struct stack_shape *shape = numbering_shape(numbering, tag);
+    copy_slots(shape, &numbering->kept_shape, slot_count);
+    shape->tag = tag;
+    shape->hash = tag + sums.of_slots * numbering->shape_factor;
+    shape->slot_count = slot_count;
     shape->fp_mask = frame->needs_fp ? -1 : 0;
-    memcpy(numbering_shape(numbering, shape->tag), shape, offsetof(struct stack_shape, slots[padded]));
 
-    uint64_t hash = numbering_seed(numbering, shape, fp) + numbering->partial[padded].of_values;
+    uint64_t hash = numbering_seed(numbering, shape, fp) + sums.of_values;
     uint32_t number = hash >> numbering->number_shift;
     numbering->hashes[number] = hash;
     return number | NUMBER_IS_DEFINED;

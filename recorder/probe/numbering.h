@@ -43,8 +43,6 @@ struct numbering {
 };
 
 void numbering_forget(struct thread *thread);
-/* For memory that is about to become unreadable. */
-void numbering_avoid(uintptr_t start, uintptr_t end);
 /* Walks and sends the stack, and returns its stack_number; 0 if it gets none. */
 uint32_t numbering_define(struct thread *thread, uintptr_t pc, uintptr_t sp, uintptr_t fp, uint8_t call);
 

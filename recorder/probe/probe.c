@@ -21,7 +21,7 @@ static _Atomic bool not_recording;
 static _Atomic enum phase phase;
 static int32_t rank, ranks;
 static enum pid_answer pid_namespace;
-struct probe probe = {.recording = &not_recording, .single_threaded = ""};
+struct probe probe = {.recording = &not_recording, .single_threaded = PROBE_NOT_SINGLE_THREADED};
 
 /* These three go straight to the kernel, past the memory hooks of UCX and of the probe itself. */
 void *probe_attach(int id)
@@ -80,7 +80,7 @@ static void use_channel(struct channel *channel)
 {
     probe.channel = channel;
     probe.pid = getpid();
-    probe.single_threaded = &__libc_single_threaded ? &__libc_single_threaded : "";
+    probe.single_threaded = &__libc_single_threaded ? &__libc_single_threaded : PROBE_NOT_SINGLE_THREADED;
     threads_reset();
     *probe.recording = order_reset();
 }
@@ -112,9 +112,10 @@ static void say_hello(bool new_program, bool untracked_fork)
         .foreign_pid = pid_namespace != PID_SHARED,
         .untracked_fork = untracked_fork,
     };
-    thread_send(thread, REQUEST_HELLO, 0, &hello, sizeof hello);
     if (new_program || hello.foreign_pid)
-        pid_namespace = thread_await_answer(thread);
+        pid_namespace = thread_request(thread, REQUEST_HELLO, &hello, sizeof hello);
+    else
+        thread_send(thread, MESSAGE_FORKED, 0, &hello, sizeof hello);
     thread_leave(thread);
 }
 

@@ -38,6 +38,8 @@ struct probe {
 
 extern struct probe probe;
 
+#define PROBE_NOT_SINGLE_THREADED "" /* points at a zero */
+
 /* Joins the recording if that has not been tried yet. Returns whether the process is being recorded. */
 bool probe_start(void);
 /* Stops recording for good. The program runs on. */
@@ -65,6 +67,13 @@ static inline void probe_memory_changes(void)
 /* For slow paths that a signal handler must not enter a second time. */
 sigset_t probe_block_signals(void);
 void probe_restore_signals(const sigset_t *previous);
+
+/* The kernel numbers a thread's clock by its tid. Returns 0 if the thread has ended. */
+static inline pid_t probe_tid_of(pthread_t thread)
+{
+    clockid_t clock;
+    return pthread_getcpuclockid(thread, &clock) ? 0 : ~clock >> 3;
+}
 
 /* A child of vfork runs in its parent's memory: its heap events are the parent's, but its exit or exec is not. */
 static inline bool probe_in_borrowed_memory(void)

@@ -1,7 +1,5 @@
 #include "recorder/probe/rules.h"
 
-#include <sys/mman.h>
-
 #include "recorder/probe/arch/arch.h"
 #include "recorder/probe/modules.h"
 
@@ -56,8 +54,8 @@ static uint32_t insert(struct rule_table *table, uintptr_t pc, uint64_t rule)
     }
 }
 
-/* The new table starts empty: copying could bring back a rule that another thread is forgetting. Readers of the old
- * one find it empty too. */
+/* The new table starts empty: copying could bring back a rule that another thread is forgetting. The old one stays, as
+ * a walk may still be reading it. */
 static void grow(struct rule_table *table)
 {
     size_t entries = table->mask + 1;
@@ -66,8 +64,6 @@ static void grow(struct rule_table *table)
         return;
     next->mask = entries * GROWTH - 1;
     rules_table = next;
-    if (table != tables)
-        syscall(SYS_madvise, table->entries, entries * sizeof *table->entries, MADV_DONTNEED);
 }
 
 union rule rules_look_up(struct thread *thread, uintptr_t pc)

@@ -8,12 +8,7 @@
 
 #define BIT(signal) (1U << (signal))
 
-enum {
-    CLASSIC_SIGNALS = 32,
-    LENT_STACK_BYTES = 256 << 10,
-    DELIVERY_MICROSECONDS = 250000,
-    SCAN_MICROSECONDS = 60000000
-};
+enum { CLASSIC_SIGNALS = 32, DELIVERY_MICROSECONDS = 250000, SCAN_MICROSECONDS = 60000000 };
 
 static const uint32_t harmless = BIT(0) | BIT(SIGKILL) | BIT(SIGSTOP) | BIT(SIGCHLD) | BIT(SIGCONT) | BIT(SIGTSTP) |
                                  BIT(SIGTTIN) | BIT(SIGTTOU) | BIT(SIGURG) | BIT(SIGWINCH);
@@ -24,7 +19,6 @@ static const uint32_t faults =
 static struct sigaction default_actions[CLASSIC_SIGNALS], relayed_actions[CLASSIC_SIGNALS];
 static bool installed;
 static trap_filter *traps;
-static __thread void *lent_stack;
 
 /* A fatal signal ends all threads at once, but one that is caught leaves the others running for a while. */
 static struct {
@@ -252,50 +246,3 @@ HANDLER_CALL(ssignal)
 HANDLER_CALL(sysv_signal)
 HANDLER_CALL(__sysv_signal)
 HANDLER_CALL(sigset)
-
-static int real_sigaltstack(const stack_t *stack, stack_t *old)
-{
-    return (int)syscall(SYS_sigaltstack, stack, old);
-}
-
-static void tell_stack(struct thread *thread, const stack_t *stack)
-{
-    /* Any flag but this one means that there is no stack, or that handlers may switch away from it and come back. */
-    uint64_t body[] = {(uintptr_t)stack->ss_sp, stack->ss_flags & ~SS_ONSTACK ? 0 : stack->ss_size};
-    thread_send(thread, MESSAGE_SIGNAL_STACK, 0, body, sizeof body);
-}
-
-void signals_lend_stack(struct thread *thread)
-{
-    stack_t stack;
-    if (real_sigaltstack(NULL, &stack))
-        return;
-    if (stack.ss_flags & SS_DISABLE) {
-        lent_stack = thread->signal_stack = thread->signal_stack ?: probe_pages(LENT_STACK_BYTES);
-        stack = (stack_t){.ss_sp = lent_stack, .ss_size = LENT_STACK_BYTES};
-        if (!lent_stack || real_sigaltstack(&stack, NULL))
-            return;
-    }
-    tell_stack(thread, &stack);
-}
-
-bool signals_on_alternate_stack(void)
-{
-    stack_t current;
-    return !real_sigaltstack(NULL, &current) && current.ss_flags & SS_ONSTACK;
-}
-
-EXPORT int sigaltstack(const stack_t *stack, stack_t *old)
-{
-    int result = real_sigaltstack(stack, old);
-    if (!result && old && lent_stack && old->ss_sp == lent_stack)
-        *old = (stack_t){.ss_flags = SS_DISABLE};
-    struct thread *thread = !result && stack && *probe.recording && !probe_in_borrowed_memory() ? thread_enter() : NULL;
-    if (thread) {
-        stack_t current;
-        real_sigaltstack(NULL, &current);
-        tell_stack(thread, &current);
-        thread_leave(thread);
-    }
-    return result;
-}

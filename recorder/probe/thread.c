@@ -6,7 +6,7 @@
 #include <sys/prctl.h>
 
 #include "recorder/probe/allocator.h"
-#include "recorder/probe/signals.h"
+#include "recorder/probe/signal_stack.h"
 
 enum { RINGS_TRIED_FOR_REUSE = 8, CREATION_PATIENCE_MICROSECONDS = 1000000 };
 
@@ -49,7 +49,8 @@ void threads_reset(void)
 
 void threads_forget_stacks(void)
 {
-    for (uint32_t index = 0; index < ring_count; index++)
+    /* A child that is not recorded lacks the rings. */
+    for (uint32_t index = 0; *probe.recording && index < ring_count; index++)
         thread_at(index)->unwinder.outdated = true;
 }
 
@@ -81,7 +82,7 @@ static struct thread *new_ring(void)
     thread->words = ring_words(ring);
     thread->mask = ring_word_count(index) - 1;
     if (index)
-        probe.single_threaded = "";
+        probe.single_threaded = PROBE_NOT_SINGLE_THREADED;
     probe.channel->ring_count = ++ring_count;
     return thread;
 }
@@ -114,14 +115,17 @@ static struct thread *take_ring(struct thread **place)
     pthread_mutex_lock(&lock);
     struct thread *thread = *place ? NULL : abandoned_ring() ?: new_ring();
     if (thread) {
-        struct thread_message message = {.tid = syscall(SYS_gettid), .same_thread = place != &thread_current};
+        /* A child of vfork takes the ring for the thread that it borrows, which will keep it. */
+        bool is_borrowed = probe_in_borrowed_memory();
+        struct thread_message message = {.tid = is_borrowed ? probe_tid_of(pthread_self()) : syscall(SYS_gettid),
+                                         .same_thread = place != &thread_current};
         prctl(PR_GET_NAME, message.name);
         thread->tid = message.tid;
         thread->inner = NULL;
         start_afresh(thread);
         thread_send(thread, MESSAGE_THREAD, 0, &message, sizeof message);
-        if (!message.same_thread && allocator.kind != ALLOCATOR_SANITIZER)
-            signals_lend_stack(thread);
+        if (!message.same_thread && !is_borrowed && allocator.kind != ALLOCATOR_SANITIZER)
+            signal_stack_lend(thread);
         *place = thread;
     } else if (!*place) {
         probe.channel->gave_up = true;
@@ -172,7 +176,7 @@ struct thread *thread_enter_slowly(uintptr_t frame)
     struct thread *thread = thread_current ?: take_ring(&thread_current);
     while (thread && thread->entered_at) {
         /* A handler runs below the frame that it interrupted. From above, that frame must have been left. */
-        if (frame >= thread->entered_at && !signals_on_alternate_stack())
+        if (frame >= thread->entered_at && !signal_stack_is_in_use(frame))
             start_afresh(thread);
         else
             thread = thread->inner ?: take_ring(&thread->inner);

@@ -6,7 +6,7 @@
 
 #pragma GCC visibility push(hidden)
 
-enum { FREE_CALLER_BITS = 10, CALL_NAME_SLOTS = 251, SPARE_STACK_BYTES = 32 << 10 };
+enum { USABLE_SIZE_BITS = 5, FREE_CALLER_BITS = 10, CALL_NAME_SLOTS = 251, SPARE_STACK_BYTES = 32 << 10 };
 
 /* Beyond the limit, for a MESSAGE_AFTER. */
 enum { SPARE_RING_WORDS = 1 + MESSAGE_WORDS(sizeof(struct after_message)) };
@@ -24,7 +24,7 @@ struct thread {
     volatile int deferred_signal;
     uint32_t tid;
     void *signal_stack;
-    uint64_t usable_sizes[32];                    /* recently reported */
+    uint64_t usable_sizes[1 << USABLE_SIZE_BITS]; /* recently reported */
     uint64_t free_callers[1 << FREE_CALLER_BITS]; /* whose stack has been sent before, as four tags each */
     uint32_t call_names[CALL_NAME_SLOTS];         /* sent before */
     struct unwinder unwinder;
@@ -80,8 +80,9 @@ static inline bool thread_has_room(const struct thread *thread, uint32_t body_wo
 /* Where the body of the next message goes, given that there is room. */
 static inline void *thread_next_body(struct thread *thread)
 {
+    enum { WORDS_AHEAD = 128 };
     uint64_t *header = &thread->words[thread->head & thread->mask];
-    arch_prefetch_for_writing(header + 128);
+    arch_prefetch_for_writing(header + WORDS_AHEAD);
     return header + 1;
 }
 

@@ -137,9 +137,11 @@ static inline __attribute__((always_inline)) void take_words(void *context, uint
 static inline __attribute__((always_inline)) struct range words_of(const struct graph *graph, uint32_t index)
 {
     const struct block *block = &graph->blocks[index];
-    uint64_t start = (block->address + 7) & ~7ULL, end = block->address + block->size + block->slack;
-    if (index + 1 < graph->count && end > block[1].address)
-        end = block[1].address;
+    uint64_t start = (block->address + 7) & ~7ULL, end = block->address + block->size;
+    if (block->slack) {
+        uint64_t next = index + 1 < graph->count ? block[1].address : UINT64_MAX;
+        end = next >= end + block->slack ? end + block->slack : next > end ? next : end;
+    }
     return (struct range){start, end > start ? end & ~7ULL : start};
 }
 
@@ -209,7 +211,7 @@ static size_t share_out(const struct graph *graph, struct share *shares)
     return count;
 }
 
-static void move_keys(struct map *to, struct map *from)
+static void move_entries(struct map *to, struct map *from)
 {
     map_reserve(to, to->count + from->count);
     map_each(slot, from)
@@ -238,8 +240,8 @@ void graph_read(struct graph *graph, struct memory *memory, const block_list *bl
             read_share(share);
         memory_rejoin(memory, &share->memory);
         graph->pointers[share - shares] = share->pointers;
-        move_keys(vtables, &share->vtables);
-        move_keys(&graph->base_classes, &share->base_classes);
+        move_entries(vtables, &share->vtables);
+        move_entries(&graph->base_classes, &share->base_classes);
     }
 }
 

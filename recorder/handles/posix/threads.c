@@ -3,6 +3,7 @@
 #include <sys/prctl.h>
 
 #include "recorder/handles/forward.h"
+#include "recorder/probe/own_stack.h"
 #include "recorder/probe/sandbox.h"
 
 static void tell_stack(pthread_t thread, const pthread_attr_t *attributes)
@@ -37,11 +38,9 @@ static void started(struct handle_call *call, pthread_t thread, const pthread_at
 
 static void tell_name(pthread_t thread, const char *name)
 {
-    clockid_t clock;
-    if (pthread_getcpuclockid(thread, &clock))
+    struct thread_message message = {.tid = probe_tid_of(thread)};
+    if (!message.tid)
         return;
-    /* The kernel numbers a thread's clock by its tid. */
-    struct thread_message message = {.tid = ~clock >> 3};
     char label[sizeof message.name] = {0};
     memcpy(label, name, strnlen(name, sizeof label - 1));
     memcpy(message.name, label, sizeof label);
@@ -53,6 +52,7 @@ static void tell_name(pthread_t thread, const char *name)
     EXPORT_WRAPPER(name)                                 \
     {                                                    \
         FORWARD(name);                                   \
+        own_stack_expect_thread(attributes);             \
         uint32_t creation = thread_creation_begin();     \
         uintptr_t result = real(PASS_WORDS);             \
         if (!(int)result)                                \
