@@ -43,7 +43,7 @@ char *arena_vformat(struct arena *arena, const char *format, va_list arguments)
     va_copy(again, arguments);
     size_t size = (size_t)vsnprintf(NULL, 0, format, again) + 1;
     va_end(again);
-    char *text = arena_alloc(arena, size + 1);
+    char *text = arena_alloc(arena, size);
     vsnprintf(text, size, format, arguments);
     return text;
 }

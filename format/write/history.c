@@ -58,6 +58,7 @@ static void write_pieces(struct checkpoint_writer *out)
     array_each(source, &sources) {
         block.is_piece = !source->births;
         block.before = source->before;
+        /* The payload was packed here, so unpacking cannot fail. */
         if ((block.is_piece || !graves_hold_all(&history->graves, source->before + 1, source->births)) &&
             block_unpack(&block, &unpacker, &source->payload, BLOCK_BIRTHS, &any_id)) {
             array_reserve(&survivors, block.sites.count);

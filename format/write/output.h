@@ -13,7 +13,7 @@ struct catalog {
 };
 
 struct writer {
-    /* Held only while rows are copied. Whoever needs both locks takes file_lock first. */
+    /* Held only while rows are copied. Either of the other locks is taken before it. */
     pthread_mutex_t row_lock;
     struct catalog waiting;
     uint32_t last_id[CATALOG_TABLES];
@@ -31,7 +31,7 @@ struct writer {
     struct catalog writing;
     struct packer packer;
 
-    /* One thread types sites as fast as another defines them, so these rows gather apart. Taken before row_lock. */
+    /* One thread types sites as fast as another defines them, so these rows gather apart. */
     pthread_mutex_t type_lock;
     ARRAY(struct type_row) types;
 };
@@ -45,5 +45,8 @@ void rows_add(struct writer *writer, enum table_kind kind, const void *rows, siz
 /* Adds blank rows for the threads of a process, up to `thread`, that have none yet. */
 void rows_reach_thread(struct writer *writer, process_id process, thread_id thread);
 
+/* These two need file_lock. */
+void output_chunk(struct writer *writer, enum chunk_kind kind, struct packer *packer);
+void output_end(struct writer *writer);
 /* Writes the packer's payload as a data chunk. */
 chunk_id output_data(struct writer *writer, struct packer *packer);

@@ -217,20 +217,20 @@ void stream_release(struct stream *stream, enum object_class class, object_id ob
     stream->loans -= class == CLASS_LOAN;
 }
 
+void stream_checkpoint(struct stream *stream)
+{
+    hand_over(stream);
+    history_checkpoint(&stream->history, stream->writer, stream->process);
+}
+
 void stream_flush(struct stream *stream)
 {
     if (!hand_over(stream)) {
         builder_free(&stream->block);
         packer_free(&stream->packer);
     } else if (history_wants_checkpoint(&stream->history)) {
-        history_checkpoint(&stream->history, stream->writer, stream->process);
+        stream_checkpoint(stream);
     }
-}
-
-void stream_checkpoint(struct stream *stream)
-{
-    hand_over(stream);
-    history_checkpoint(&stream->history, stream->writer, stream->process);
 }
 
 void stream_close(struct stream *stream)
