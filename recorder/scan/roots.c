@@ -212,7 +212,8 @@ static root_list variables(const struct scan_input *input)
                                                    .kind = ROOT_DATA,
                                                    .owner = file->id,
                                                    .base = file->bias,
-                                                   .of_libc = file->role == MODULE_LIBC});
+                                                   .of_libc = file->role == MODULE_LIBC,
+                                                   .of_loader = file->role == MODULE_LOADER});
     array_each(file, &input->files)
         for (size_t i = 0; file->id && file->tls_offset && i < input->threads.count; i++) {
             uint64_t start = input->threads.at[i].thread_pointer + file->tls_offset;

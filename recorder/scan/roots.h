@@ -9,8 +9,9 @@ struct root_range {
     struct range range;
     enum root_kind kind;
     uint32_t owner;
-    uint64_t base; /* from which offsets count */
-    bool of_libc;  /* so that malloc may have left pointers to its chunk headers there */
+    uint64_t base;  /* from which offsets count */
+    bool of_libc;   /* so that malloc may have left pointers to its chunk headers there */
+    bool of_loader; /* which keeps pointers into files that it has unmapped, and none into the program's blocks */
 };
 
 typedef ARRAY(struct root_range) root_list;

@@ -64,6 +64,12 @@ static bool is_next_chunk_header(const struct block *block, uint64_t inner)
     return inner && inner % 16 == 0 && block->size - inner <= sizeof(uint64_t);
 }
 
+static bool is_left_over(const struct root_range *root, const struct block *block, uint64_t inner)
+{
+    return (root->of_libc && is_next_chunk_header(block, inner)) ||
+           (root->of_loader && inner && !(block->flags & BLOCK_OF_RUNTIME));
+}
+
 static void take_roots(void *context, uint64_t address, const uint64_t *words, size_t count)
 {
     struct marking *marking = context;
@@ -73,7 +79,7 @@ static void take_roots(void *context, uint64_t address, const uint64_t *words, s
         if (block == NO_BLOCK)
             continue;
         uint64_t inner = words[i] - marking->graph.blocks[block].address;
-        if (!root->of_libc || !is_next_chunk_header(&marking->graph.blocks[block], inner))
+        if (!is_left_over(root, &marking->graph.blocks[block], inner))
             reach_from_root(marking, block, saturated(inner),
                             (struct root){root->kind, root->owner, address + i * sizeof *words - root->base});
     }
