@@ -85,10 +85,15 @@ void heap_freeing(struct heap_frame frame, void *block)
     }
 }
 
+void allocator_free(void *block)
+{
+    ALLOCATOR_CALL(allocator.free(block), 0);
+}
+
 void heap_free_slowly(struct heap_frame frame, void *block)
 {
     heap_freeing(frame, block);
-    ALLOCATOR_CALL(allocator.free(block), 0);
+    allocator_free(block);
 }
 
 struct resize heap_resizing(const struct heap_frame *frame, void *block)

@@ -169,10 +169,10 @@ HEAP_INLINE void *heap_allocated(struct heap_frame frame, void *block, size_t si
 /* Before the real call. */
 void heap_freeing(struct heap_frame frame, void *block);
 
-/* What heap_freeing comes to as a rule, with glibc. Returns false if it has more to do. */
+/* What heap_freeing comes to as a rule. Returns false if it has more to do. */
 HEAP_INLINE bool heap_freeing_quickly(void *block, uintptr_t caller, enum heap_call call)
 {
-    struct thread *thread = likely(allocator.is_glibc && block) ? thread_enter_if_ready() : NULL;
+    struct thread *thread = likely(block && !allocator_depth) ? thread_enter_if_ready() : NULL;
     if (unlikely(!thread))
         return false;
     struct stripe *stripe = order_stripe_of((uintptr_t)block);
@@ -190,11 +190,12 @@ HEAP_INLINE bool heap_freeing_quickly(void *block, uintptr_t caller, enum heap_c
 }
 
 void heap_free_slowly(struct heap_frame frame, void *block);
+void allocator_free(void *block);
 
 /* The whole of a wrapper that passes on to free. As a rule it calls nothing until its end, and so saves no register. */
 #define HEAP_FREE(name, block)                                                                \
     (likely(heap_freeing_quickly(block, (uintptr_t)__builtin_return_address(0), CALL_##name)) \
-         ? allocator.free(block)                                                              \
+         ? (likely(allocator.is_glibc) ? allocator.free : allocator_free)(block)              \
          : heap_free_slowly(HEAP_FRAME(name), block))
 
 /* Around the real call. In between, the block's contents are nowhere that a scan could find them. */
