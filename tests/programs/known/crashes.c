@@ -46,7 +46,10 @@ static SITE void overflow(void)
 }
 static void *overflow_thread(void *unused)
 {
-    free(strdup(""));
+    /* Only a thread that has made a recorded call has a stack for the handler. */
+    void *block = malloc(1);
+    USE(block);
+    free(block);
     overflow();
     return unused;
 }
