@@ -53,8 +53,8 @@ static void find_base_classes(struct share *share, uint64_t offset, const uint64
             map_put(&share->base_classes, (uint64_t)share->block << 32 | saturated(offset + i * sizeof *words));
 }
 
-/* Keeps the candidates that lie in a cluster, and finds their nearest blocks. */
-static void locate_candidates(struct share *share, struct nearest_block *nearest)
+/* Keeps the candidates that lie in a cluster, and finds their nearest blocks. Returns how many there are. */
+static size_t locate_candidates(struct share *share, struct nearest_block *nearest)
 {
     const struct locator *locator = &share->graph->locator;
     const struct cluster *recent = share->recent_cluster;
@@ -70,7 +70,7 @@ static void locate_candidates(struct share *share, struct nearest_block *nearest
         nearest[kept++] = locator_nearest(locator, cluster, candidate.word);
     }
     share->recent_cluster = recent;
-    share->candidate_count = kept;
+    return kept;
 }
 
 /* Which words are pointers is as good as random, and a wrong guess would throw away the loads that are under way. So
@@ -79,11 +79,11 @@ static void settle_candidates(struct share *share)
 {
     struct nearest_block nearest[2 * WORDS_AT_ONCE];
     uint32_t sources[2 * WORDS_AT_ONCE];
-    locate_candidates(share, nearest);
-    array_reserve(&share->pointers, share->pointers.count + share->candidate_count);
+    size_t located = locate_candidates(share, nearest);
+    array_reserve(&share->pointers, share->pointers.count + located);
     struct pointer *pointers = share->pointers.at + share->pointers.count;
     size_t count = 0;
-    for (size_t i = 0; i < share->candidate_count; i++) {
+    for (size_t i = 0; i < located; i++) {
         struct candidate candidate = share->candidates[i];
         /* A pointer to a start is known without a look at its block, which is seldom in the cache. */
         uint64_t is_interior = -(uint64_t)!nearest[i].is_start;
