@@ -97,6 +97,7 @@ static void settle_candidates(struct share *share)
     uint32_t source = share->last_source;
     size_t first = share->first_of_source;
     for (size_t i = 0; i < count; source = sources[i++]) {
+        /* NOLINTNEXTLINE(clang-analyzer-core.UndefinedBinaryOperatorResult): count rose by one at most each time. */
         pointers[i - 1].is_last = sources[i] != source;
         first = sources[i] != source ? share->pointers.count + i : first;
         share->graph->first_pointer[sources[i]].number = first;
