@@ -40,6 +40,22 @@
     for (__typeof__(*(array)->at) *item = (array)->at; item && item < (array)->at + (array)->count; item++)
 /* NOLINTEND(bugprone-macro-parentheses) */
 
+/* The lowest `index` below `count` that meets `condition`, which all higher ones meet too; otherwise `count`. */
+/* NOLINTBEGIN(bugprone-macro-parentheses): `index` is a name being declared. */
+#define first_where(index, count, condition)       \
+    ({                                             \
+        size_t low = 0, high = (count);            \
+        while (low < high) {                       \
+            size_t index = low + (high - low) / 2; \
+            if (condition)                         \
+                high = index;                      \
+            else                                   \
+                low = index + 1;                   \
+        }                                          \
+        low;                                       \
+    })
+/* NOLINTEND(bugprone-macro-parentheses) */
+
 void *array_grow(void *items, size_t *capacity, size_t total, size_t size) __attribute__((returns_nonnull));
 void *array_set_count(void *items, size_t *count, size_t *capacity, size_t total, size_t size)
     __attribute__((returns_nonnull));

@@ -107,22 +107,6 @@ bool reading_advance(struct trace_reading *reading, uint64_t amount);
 /* Marks the trace as damaged, and returns false. */
 bool reading_fail(struct trace_reading *reading);
 
-/* The lowest `index` below `count` that meets `condition`, which all higher ones meet too; otherwise `count`. */
-/* NOLINTBEGIN(bugprone-macro-parentheses): `index` is a name being declared. */
-#define first_where(index, count, condition)       \
-    ({                                             \
-        size_t low = 0, high = (count);            \
-        while (low < high) {                       \
-            size_t index = low + (high - low) / 2; \
-            if (condition)                         \
-                high = index;                      \
-            else                                   \
-                low = index + 1;                   \
-        }                                          \
-        low;                                       \
-    })
-/* NOLINTEND(bugprone-macro-parentheses) */
-
 static inline uint64_t span_end(const struct event_span *span)
 {
     return span->position + span->births + span->deaths;

@@ -181,11 +181,11 @@ bool drain_events(struct image *image)
         if (read_rings(image, &done)) {
             any = true;
             stalls = 0;
-        } else if (!done && has_abandoned_request(image)) {
+        } else if (done || has_abandoned_request(image)) {
             break;
-        } else if (!done && ++stalls == HOPELESS_STALLS) {
+        } else if (++stalls == HOPELESS_STALLS) {
             image_end(image, END_UNKNOWN, -1, "the events of its threads could not be put in order");
-        } else if (!done && (stalls == 1 || !gaps_skip(image))) {
+        } else if (stalls == 1 || !gaps_skip(image)) {
             read_heads(image);
         }
     }

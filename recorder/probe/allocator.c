@@ -2,7 +2,6 @@
 
 #include "recorder/probe/environment.h"
 #include "recorder/probe/hooks.h"
-#include "recorder/probe/order.h"
 #include "recorder/probe/rank.h"
 
 struct allocator allocator;

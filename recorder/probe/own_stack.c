@@ -9,19 +9,25 @@ __thread struct own_stack own_stack;
  * allocating, so all assume the smallest. */
 static _Atomic size_t smallest_unguarded = SIZE_MAX;
 
+uintptr_t own_stack_supplied_end(const pthread_attr_t *attributes)
+{
+    void *start;
+    size_t size;
+    /* glibc keeps the end, and reports a start even where that is 0. */
+    pthread_attr_getstack(attributes, &start, &size);
+    return (uintptr_t)start + size;
+}
+
 void own_stack_expect_thread(const pthread_attr_t *attributes)
 {
     if (!attributes)
         return;
-    void *supplied;
     size_t size, guard;
-    pthread_attr_getstack(attributes, &supplied, &size);
-    bool is_supplied = (uintptr_t)supplied + size != 0;
     pthread_attr_getguardsize(attributes, &guard);
     pthread_attr_getstacksize(attributes, &size);
+    bool is_unguarded = !guard || own_stack_supplied_end(attributes);
     size_t smallest = smallest_unguarded;
-    while ((is_supplied || !guard) && size < smallest &&
-           !atomic_compare_exchange_weak(&smallest_unguarded, &smallest, size))
+    while (is_unguarded && size < smallest && !atomic_compare_exchange_weak(&smallest_unguarded, &smallest, size))
         ;
 }
 

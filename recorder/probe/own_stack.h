@@ -21,6 +21,8 @@ void own_stack_begin(bool is_first_thread, size_t most_bytes);
 bool own_stack_grow_to(uintptr_t address);
 /* For memory that is about to be mapped anew or become unreadable. Returns whether that takes something away. */
 bool own_stack_avoid(uintptr_t start, uintptr_t end);
+/* The end of the stack that the program supplies for a new thread, or 0 if it leaves that to glibc. */
+uintptr_t own_stack_supplied_end(const pthread_attr_t *attributes);
 /* Before a thread is made. `attributes` may be NULL. */
 void own_stack_expect_thread(const pthread_attr_t *attributes);
 

@@ -78,7 +78,6 @@ static struct thread *new_ring(void)
     memset(thread, 0, offsetof(struct thread, unwinder));
     thread->number = index + 1;
     thread->ring = ring;
-    thread->head = ring->head;
     thread->words = ring_words(ring);
     thread->mask = ring_word_count(index) - 1;
     if (index)

@@ -49,9 +49,9 @@ const struct cluster *locator_cluster(const struct locator *locator, uint64_t ad
 {
     if (!range_holds(locator->bounds, address))
         return NULL;
-    const struct cluster *cluster = locator->clusters.at;
-    for (size_t left = locator->clusters.count; left > 1; left -= left / 2)
-        cluster += cluster[left / 2].span.start <= address ? left / 2 : 0;
+    const struct cluster
+        *clusters = locator->clusters.at,
+        *cluster = &clusters[first_where(index, locator->clusters.count, clusters[index].span.start > address) - 1];
     return address < cluster->span.end ? cluster : NULL;
 }
 

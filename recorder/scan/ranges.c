@@ -27,15 +27,7 @@ void ranges_tidy(range_list *list)
 
 size_t ranges_from(const range_list *list, uint64_t address)
 {
-    size_t low = 0, high = list->count;
-    while (low < high) {
-        size_t middle = (low + high) / 2;
-        if (list->at[middle].end <= address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    return first_where(index, list->count, list->at[index].end > address);
 }
 
 bool ranges_hold(const range_list *list, uint64_t address)

@@ -1,8 +1,8 @@
 /* Allocates from stacks that are easy to mistake for each other: they end in the same frame at the same address. */
 #include <alloca.h>
 #include <sys/mman.h>
-#include <ucontext.h>
 
+#include "tests/programs/known/coroutine.h"
 #include "tests/programs/known/known.h"
 
 enum { ROUNDS = 60000, PAGE = 4096, AREA = 64 * PAGE, LEVELLED_DEPTH = 32 * PAGE };
@@ -56,23 +56,13 @@ static SITE void descend(unsigned depth)
     USE(0);
 }
 
-static void run_coroutine(char *start, size_t bytes)
-{
-    ucontext_t caller, coroutine;
-    getcontext(&coroutine);
-    coroutine.uc_stack = (stack_t){.ss_sp = start, .ss_size = bytes};
-    coroutine.uc_link = &caller;
-    makecontext(&coroutine, allocate_at_level, 0);
-    swapcontext(&caller, &coroutine);
-}
-
 /* Each coroutine's callers were where the next one has a guard page. */
 static void shrink_stack(char *area, int (*take_away)(void *, size_t))
 {
     level = area + AREA / 4;
     for (size_t bytes = AREA; bytes > AREA / 2; bytes -= PAGE) {
-        run_coroutine(area, bytes);
-        run_coroutine(area, bytes);
+        run_coroutine(allocate_at_level, area, bytes);
+        run_coroutine(allocate_at_level, area, bytes);
         MUST(!take_away(area + bytes - PAGE, PAGE));
     }
 }

@@ -11,16 +11,13 @@ static void tell_stack(pthread_t thread, const pthread_attr_t *attributes)
     KEEP_ERRNO();
     pthread_attr_t defaults;
     pthread_attr_init(&defaults);
-    void *supplied;
     size_t size, page = getpagesize();
-    pthread_attr_getstack(attributes ?: &defaults, &supplied, &size);
-    /* Without a stack of the program's, the end of the reported range is 0. */
-    struct thread_stack_message message = {.descriptor = thread, .end = (uintptr_t)supplied + size};
+    pthread_attr_getstacksize(attributes ?: &defaults, &size);
+    struct thread_stack_message message = {.descriptor = thread,
+                                           .end = own_stack_supplied_end(attributes ?: &defaults)};
     message.supplied = message.end != 0;
-    if (!message.supplied) {
-        pthread_attr_getstacksize(attributes ?: &defaults, &size);
+    if (!message.supplied)
         message.end = (thread + ARCH_THREAD_DESCRIPTOR_BYTES + page - 1) & -page;
-    }
     message.start = message.end - size;
     pthread_attr_destroy(&defaults);
     thread_tell(MESSAGE_THREAD_STACK, &message, sizeof message);

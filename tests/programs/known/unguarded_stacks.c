@@ -6,8 +6,8 @@
 #include <sched.h>
 #include <sys/mman.h>
 #include <sys/wait.h>
-#include <ucontext.h>
 
+#include "coroutine.h"
 #include "known.h"
 
 enum { PART = 128 << 10 };
@@ -27,16 +27,6 @@ SITE void allocate_at_level(void)
     USE(0);
 }
 
-static void run_coroutine(size_t bytes)
-{
-    ucontext_t caller, coroutine;
-    getcontext(&coroutine);
-    coroutine.uc_stack = (stack_t){.ss_sp = area, .ss_size = bytes};
-    coroutine.uc_link = &caller;
-    makecontext(&coroutine, allocate_at_level, 0);
-    swapcontext(&caller, &coroutine);
-}
-
 static void *unmap_half(void *unused)
 {
     MUST(!munmap(area + PART / 2, PART / 2));
@@ -47,9 +37,9 @@ static void *unmap_half(void *unused)
 static void *work(void *unused)
 {
     pthread_t other;
-    run_coroutine(PART);
+    run_coroutine(allocate_at_level, area, PART);
     MUST(!pthread_create(&other, NULL, unmap_half, NULL) && !pthread_join(other, NULL));
-    run_coroutine(PART / 2);
+    run_coroutine(allocate_at_level, area, PART / 2);
     return unused;
 }
 
